@@ -1,0 +1,10 @@
+# The least versions are Debian 12's. LibTorch is found by worker/, the one layer that may use it.
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI REQUIRED COMPONENTS CXX)
+find_package(HDF5 1.10.7 REQUIRED COMPONENTS C CXX)
+find_package(Threads REQUIRED)
+find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS program_options)
+find_package(fmt 9 CONFIG REQUIRED)
+find_package(hwy 1.0 CONFIG REQUIRED)
+find_package(nlohmann_json 3.11 CONFIG REQUIRED)
+find_package(tomlplusplus 3.3 CONFIG REQUIRED)

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+namespace qrace {
+
+/// Where and how models are trained: the values of `--device`.
+enum class Device {
+  automatic,  ///< `cuda` where there is a GPU and the build can use it, else `cpu`.
+  cpu,        ///< The tuned vector kernels.
+  torch_cpu,  ///< LibTorch on the CPU: the reference.
+  cuda,       ///< LibTorch on a GPU.
+};
+inline constexpr std::array<std::string_view, 4> kDeviceNames{"auto", "cpu", "torch-cpu", "cuda"};
+
+}  // namespace qrace

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "common/random.hpp"
+#include "common/settings.hpp"
+
+namespace qrace {
+
+struct Candidate {
+  std::string name;           ///< Short, and a function of `parameters` alone.
+  std::string parameters;     ///< A canonical JSON object: sorted keys, `family`, defaults filled in.
+  std::uint64_t weights = 0;  ///< The model's trainable parameters; 0 where the family cannot know.
+};
+
+/// The seed of one training. It depends on neither the candidate's position nor the other candidates.
+inline Seed training_seed(Seed study, const Candidate& candidate, std::uint32_t instance) {
+  return split(split(study, candidate.parameters), instance);
+}
+
+/// What a model family says of a candidate that it has read.
+struct CandidateTraits {
+  std::uint64_t weights = 0;
+  /// False if it holds its initial weights or its subsample fixed. Such a study is never certified.
+  bool certifiable = true;
+};
+
+/// Reads `family` and that family's keys from one point of a grid, and checks them against the data's shape.
+/// Throws SettingError.
+using CandidateReader = std::function<CandidateTraits(Settings&)>;
+
+}  // namespace qrace

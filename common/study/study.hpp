@@ -1,0 +1,33 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/contest.hpp"
+#include "common/study/candidate.hpp"
+
+namespace qrace {
+
+/// A study file, read and checked.
+struct Study {
+  std::filesystem::path file;  ///< As the user named it.
+  std::string text;
+  Seed seed = 1;
+  Contest contest;
+  std::optional<double> run_timeout;  ///< Seconds; a key of [race].
+  /// All but the candidates, resolved: {"seed": …, "data": {…} or null, "guarantee": {…}, "race": {…}}.
+  Json settings;
+  std::vector<Candidate> candidates;  ///< In the file's order, without duplicates; never empty.
+};
+
+/// Reads the [data] table, which is null if the study has none, and looks at the shapes in its files, whose paths are
+/// relative to `directory`. Returns the reader of candidates for those data.
+using DataReader = std::function<CandidateReader(Settings* data, const std::filesystem::path& directory)>;
+
+/// Throws an InputError that names the file, the line, the key and the cure.
+Study read_study(const std::filesystem::path& file, const DataReader& read_data);
+
+}  // namespace qrace

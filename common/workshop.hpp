@@ -1,0 +1,21 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+
+#include "common/study/study.hpp"
+
+namespace qrace {
+
+class Channel;
+class Node;
+
+/// All that the commands ask of the worker layer. The program's entry point hands it to them, so that neither layer
+/// includes the other.
+struct Workshop {
+  DataReader read_data;
+  /// Trains what the coordinator at the other end of `channel` asks for, until it says to stop.
+  std::function<void(Channel& channel, Node& node)> serve;
+};
+
+}  // namespace qrace

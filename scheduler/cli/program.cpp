@@ -1,0 +1,107 @@
+#include "scheduler/cli/program.hpp"
+
+#include <fmt/ostream.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <boost/program_options/parsers.hpp>
+#include <boost/program_options/positional_options.hpp>
+#include <cstdio>
+
+#include "common/hdf5.hpp"
+#include "common/text.hpp"
+#include "scheduler/cli/command.hpp"
+
+namespace qrace {
+
+// Each is defined in the file of its name.
+
+namespace {
+
+std::vector<Command> commands() { return {}; }
+
+void print_overview(std::FILE* stream) {
+  fmt::print(stream, "qrace races candidate models and certifies the one to trust.\n\nusage: qrace COMMAND ...\n\n");
+  for (const auto& command : commands()) fmt::print(stream, "  {:<9}{}\n", command.name, command.summary);
+  fmt::print(stream, "\n`qrace COMMAND --help` lists a command's options.\n");
+}
+
+Command find_command(const std::string& name) {
+  std::vector<std::string> names;
+  for (auto& command : commands()) {
+    if (command.name == name) return command;
+    names.emplace_back(command.name);
+  }
+  const auto hint = did_you_mean(name, names);
+  throw InputError("unknown command \"{}\"{}", name, hint.empty() ? "; `qrace --help` lists them" : hint);
+}
+
+ExitStatus run_command(const Command& command, std::span<const std::string> arguments, const Workshop& workshop) {
+  po::options_description listed("options", 120);
+  command.describe(listed);
+  listed.add_options()("json", "print the result as JSON")("help,h", "print this help");
+  po::options_description all;
+  all.add(listed);
+  po::positional_options_description positional;
+  for (const char* name : command.arguments) {
+    all.add_options()(name, po::value<std::string>());
+    positional.add(name, 1);
+  }
+
+  const auto usage = fmt::format("qrace {} {} [options]", command.name, fmt::join(command.arguments, " "));
+  po::variables_map options;
+  try {
+    po::store(po::command_line_parser({arguments.begin(), arguments.end()})
+                  .options(all)
+                  .positional(positional)
+                  .style(po::command_line_style::default_style & ~po::command_line_style::allow_guessing)
+                  .run(),
+              options);
+    if (options.contains("help")) {
+      fmt::print("usage: {}\n\n{}\n\n{}", usage, command.summary, fmt::streamed(listed));
+      return exit_success;
+    }
+    for (const char* name : command.arguments) {
+      if (!options.contains(name)) throw InputError("{} is missing; usage: {}", name, usage);
+    }
+    po::notify(options);
+  } catch (const po::error& error) {
+    throw InputError("{}; see `qrace {} --help`", error.what(), command.name);
+  }
+  return command.run(options, workshop);
+}
+
+ExitStatus dispatch(std::span<const std::string> arguments, const Workshop& workshop) {
+  if (arguments.empty()) {
+    print_overview(stderr);
+    return exit_bad_input;
+  }
+  if (arguments[0] == "--help" || arguments[0] == "-h" || arguments[0] == "help") {
+    print_overview(stdout);
+    return exit_success;
+  }
+  return run_command(find_command(arguments[0]), arguments.subspan(1), workshop);
+}
+
+int complain(std::string_view message, ExitStatus status) {
+  fmt::print(stderr, "qrace: {}\n", message);
+  return status;
+}
+
+}  // namespace
+
+int run_program(std::span<const std::string> arguments, const Workshop& workshop) {
+  try {
+    const auto status = dispatch(arguments, workshop);
+    if (std::fflush(stdout) != 0) throw MachineError("could not write to standard output");
+    return status;
+  } catch (const InputError& error) {
+    return complain(error.what(), exit_bad_input);
+  } catch (const std::exception& error) {
+    return complain(error.what(), exit_failure);
+  } catch (const H5::Exception& error) {
+    return complain("HDF5: " + error.getDetailMsg(), exit_failure);
+  }
+}
+
+}  // namespace qrace

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "common/contest.hpp"
+#include "scheduler/race/standing.hpp"
+
+namespace qrace {
+
+/// The race as a pure state machine: losses in, requests and verdicts out.
+///
+/// Given the losses, its outcome depends neither on the order in which they are recorded nor on which runs were
+/// handed out. To resume a race, record the known losses in a new one.
+class Race {
+ public:
+  /// `max_runs` limits the counted runs. Throws InputError if the terms need a budget and there is none.
+  Race(const Contest& contest, std::uint32_t candidates, std::optional<std::uint64_t> max_runs);
+  ~Race();
+
+  /// Hands out a run that the current round needs, and that is neither recorded nor handed out already.
+  std::optional<RunId> next_request();
+
+  /// Hands out a run that a later round is likely to need, for a worker that would idle otherwise.
+  std::optional<RunId> next_look_ahead();
+
+  /// Takes back a run that was handed out and will not be recorded, so that it can be handed out again.
+  void release(RunId run);
+
+  /// Takes the loss of any run, handed out or not; NaN means +∞. It is counted when the race asks for it, which may be
+  /// now, later or never. Returns false, and changes nothing, if the run is recorded already.
+  bool record(RunId run, double loss);
+
+  /// False once the run can never be counted, so that training it may be cancelled.
+  bool may_count(RunId run) const;
+
+  bool finished() const;
+
+  /// Cheap enough to call ten times a second.
+  Summary summary() const;
+  Standing standing() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace qrace

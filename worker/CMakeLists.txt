@@ -1,0 +1,4 @@
+qrace_sources(sources .)
+list(FILTER sources EXCLUDE REGEX "/worker/torch/")
+add_library(qrace_worker STATIC ${sources})
+target_link_libraries(qrace_worker PUBLIC qrace_common PRIVATE hwy::hwy ${CMAKE_DL_LIBS})

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace qrace {
+
+/// The cells of one event. They are stored with layers last: [height][width][layers].
+struct Shape {
+  int height = 1;
+  int width = 1;
+  int layers = 1;
+
+  std::size_t cells() const { return static_cast<std::size_t>(height) * width * layers; }
+  bool operator==(const Shape&) const = default;
+};
+
+/// What a training is scored by: a weighted mean over events and targets, under a root for the two RMSEs.
+/// `logistic` has one target of 0 or 1; `cross_entropy` has one target, the number of a class.
+enum class Loss { rmse, relative_rmse, mse, mae, relative_mae, pseudo_huber, logistic, cross_entropy };
+inline constexpr std::array<std::string_view, 8> kLossNames{
+    "rmse", "relative_rmse", "mse", "mae", "relative_mae", "pseudo_huber", "logistic", "cross_entropy"};
+
+/// All that a model's description needs to know of the data, without their values.
+struct DataLayout {
+  Shape shape;
+  int scalars = 0;  ///< Extra inputs, which join the flattened features.
+  int targets = 1;
+  int outputs = 1;  ///< Of the model: one a target, or one a class under `cross_entropy`.
+  Loss loss = Loss::rmse;
+  std::size_t pool_size = 0;   ///< The events that a training may draw from.
+  std::size_t train_size = 0;  ///< How many it draws, unless its candidate says otherwise.
+};
+
+/// A study's events, in the file's units. A view: the values live in a NodeMemory, and all are finite.
+struct Dataset {
+  DataLayout layout;
+  std::span<const float> cells;    ///< events × shape.cells()
+  std::span<const float> scalars;  ///< events × layout.scalars
+  std::span<const float> targets;  ///< events × layout.targets
+  std::span<const float> weights;  ///< One an event, or empty when all are 1.
+  // Three disjoint lists of events.
+  std::span<const std::uint32_t> pool;
+  std::span<const std::uint32_t> test;     ///< Scores every training; none trains or stops on it.
+  std::span<const std::uint32_t> holdout;  ///< Scores only an exported model.
+};
+
+}  // namespace qrace

@@ -1,0 +1,10 @@
+#include "worker/workshop.hpp"
+
+namespace qrace {
+
+Workshop make_workshop() {
+  Workshop workshop;
+  return workshop;
+}
+
+}  // namespace qrace
