@@ -3,6 +3,7 @@
 #include <compare>
 #include <cstdint>
 #include <limits>
+#include <tuple>
 
 namespace qrace {
 
@@ -15,6 +16,7 @@ struct RunId {
   std::uint32_t instance = 0;
 
   auto operator<=>(const RunId&) const = default;
+  static auto fields(auto& self) { return std::tie(self.candidate, self.instance); }
 };
 
 }  // namespace qrace

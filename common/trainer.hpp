@@ -17,6 +17,8 @@ struct Job {
   RunId run;
   Seed seed = 0;
   std::string parameters;  ///< The candidate's, as a JSON object with `family` and every default filled in.
+
+  static auto fields(auto& self) { return std::tie(self.run, self.seed, self.parameters); }
 };
 
 /// How a run ended. Logs store these numbers. All but `trained` have a loss of +∞.
@@ -28,6 +30,8 @@ struct Outcome {
   Ending ending = Ending::trained;
   std::vector<float> curve;  ///< The training loss of each epoch, in the units of `loss`; may be empty.
   std::string note;          ///< Why it failed, such as the end of a command's standard error.
+
+  static auto fields(auto& self) { return std::tie(self.loss, self.ending, self.curve, self.note); }
 };
 
 /// Watches over the jobs of one call of Trainer::train, which it knows by their position.

@@ -8,14 +8,14 @@
 namespace qrace {
 
 class Channel;
-class Node;
+struct Node;
 
 /// All that the commands ask of the worker layer. The program's entry point hands it to them, so that neither layer
 /// includes the other.
 struct Workshop {
   DataReader read_data;
-  /// Trains what the coordinator at the other end of `channel` asks for, until it says to stop.
-  std::function<void(Channel& channel, Node& node)> serve;
+  /// Trains what the coordinator at the other end of `channel` asks for, and returns the exit status that it gives.
+  std::function<ExitStatus(Channel& channel, Node& node)> serve;
 };
 
 }  // namespace qrace

@@ -27,6 +27,8 @@ struct Family {
   /// Reads the family's keys of one candidate. `data` is null if the study has no [data]. Throws SettingError.
   CandidateTraits (*read)(Settings& settings, const DataLayout* data);
   std::unique_ptr<Trainer> (*make_trainer)(const Workplace& workplace);
+  /// Whether a training keeps to one core, so that a CPU worker should have a trainer for each of its cores.
+  bool keeps_to_one_core = true;
 };
 
 }  // namespace qrace

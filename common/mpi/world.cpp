@@ -1,0 +1,83 @@
+#include "common/mpi/world.hpp"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <vector>
+
+#include "common/clock.hpp"
+#include "common/mpi/mpi_channel.hpp"
+#include "common/mpi/shared_memory.hpp"
+
+namespace qrace {
+namespace {
+
+constexpr double kSecondsToFlush = 2;
+constexpr unsigned kSecondsToLeave = 10;
+
+void exit_soon(ExitStatus status) {
+  static volatile std::sig_atomic_t final_status;
+  final_status = status;
+  std::fflush(nullptr);
+  std::signal(SIGALRM, [](int) { _exit(final_status); });
+  alarm(kSecondsToLeave);
+}
+
+Seat seat_among(MPI_Comm workers) {
+  int index = 0;
+  int count = 0;
+  MPI_Comm_rank(workers, &index);
+  MPI_Comm_size(workers, &count);
+  const auto own = own_affinity();
+  std::vector<cpu_set_t> affinities(count);
+  MPI_Allgather(&own, sizeof own, MPI_BYTE, affinities.data(), sizeof own, MPI_BYTE, workers);
+  return find_seat(affinities, index);
+}
+
+}  // namespace
+
+struct World::Parts {
+  MpiChannel channel;
+  std::optional<SharedMemory> memory;
+  Seat seat;
+};
+
+World::World() {
+  // Open MPI's closing barrier often hangs once a rank has died, and the Exit message does its job.
+  setenv("OMPI_MCA_async_mpi_finalize", "1", 0);
+  int provided = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
+  MPI_Comm_size(MPI_COMM_WORLD, &size_);
+
+  MPI_Comm node_workers = MPI_COMM_NULL;
+  MPI_Comm_split_type(MPI_COMM_WORLD, rank_ == kCoordinatorRank ? MPI_UNDEFINED : MPI_COMM_TYPE_SHARED, rank_,
+                      MPI_INFO_NULL, &node_workers);
+  parts_ = std::make_unique<Parts>();
+  if (node_workers == MPI_COMM_NULL) return;
+  parts_->seat = seat_among(node_workers);
+  parts_->memory.emplace(node_workers);
+}
+
+World::~World() = default;
+
+Channel& World::channel() { return parts_->channel; }
+
+Node World::node() { return {parts_->seat, parts_->memory.value()}; }
+
+void World::leave(ExitStatus status) {
+  exit_soon(status);
+  parts_->channel.flush(kSecondsToFlush);
+  MPI_Finalize();
+}
+
+void World::abort(ExitStatus status) {
+  exit_soon(status);
+  parts_->channel.flush(kSecondsToFlush);
+  MPI_Abort(MPI_COMM_WORLD, status);
+  _exit(status);
+}
+
+}  // namespace qrace

@@ -1,0 +1,107 @@
+#include "worker/loop/serve.hpp"
+
+#include "common/clock.hpp"
+#include "common/signals.hpp"
+#include "worker/loop/trainer_pool.hpp"
+
+namespace qrace {
+namespace {
+
+constexpr double kHeartbeatsPerTimeout = 6;
+/// The coordinator may be held up by a slow disk, so a worker waits for it longer than it waits for a worker.
+constexpr double kTimeoutsOfPatience = 10;
+/// While all trainers work, only a cancellation can be waiting, and each poll takes time from them.
+constexpr double kBusyPause = 0.02;
+
+class Worker {
+ public:
+  Worker(Channel& channel, const std::function<Equipment(const Setup&)>& equip) : channel_(channel), equip_(equip) {}
+
+  ExitStatus run() {
+    while (true) {
+      while (auto letter = channel_.receive()) {
+        // Under ULFM a worker hears of other workers' deaths too.
+        if (letter->sender != kCoordinatorRank) continue;
+        std::visit([&](auto& message) { take(message); }, letter->message);
+        last_heard_ = clock_.now();
+        backoff_.reset();
+      }
+      if (exit_) return *exit_;
+      const double now = clock_.now();
+      if (now - last_heard_ > patience_) return exit_resumable;
+      if (heartbeat_.due(now)) send(Heartbeat{});
+      if (const auto signal = stop_signal()) complain({exit_resumable, fmt::format("stopped by {}", *signal)});
+      if (pool_) {
+        pass_on(pool_->collect(pool_->busy() ? backoff_.next(kBusyPause) : backoff_.next()));
+      } else {
+        backoff_.sleep();
+      }
+    }
+  }
+
+ private:
+  void take(const Setup& setup) {
+    try {
+      auto equipment = equip_(setup);
+      for (const auto& trainer : equipment.trainers) equipment.ready.slots += trainer->capacity();
+      data_ = std::move(equipment.data);
+      pool_.emplace(std::move(equipment.trainers), setup.run_timeout);
+      send(std::move(equipment.ready));
+    } catch (...) {
+      complain(current_trouble());
+    }
+    heartbeat_ = Every(setup.worker_timeout / kHeartbeatsPerTimeout);
+    patience_ = setup.worker_timeout * kTimeoutsOfPatience;
+  }
+
+  void take(Assign& assign) { pool_.value().add(std::move(assign.jobs)); }
+  void take(Cancel& cancel) { pool_.value().cancel(std::move(cancel.runs)); }
+
+  void take(Halt /*halt*/) {
+    if (pool_) {
+      pool_->cancel_all();
+      pass_on(pool_->collect({}));
+    }
+    // Writing a large log takes a while, and the coordinator answers no heartbeat meanwhile.
+    patience_ = std::max(patience_, 600.0);
+    send(Halted{});
+  }
+
+  void take(Exit exit) { exit_ = exit.status; }
+  void take(Died /*died*/) { exit_ = exit_.value_or(exit_resumable); }
+  void take(const auto& /*heartbeat*/) {}
+
+  void pass_on(TrainerPool::News news) {
+    if (!news.report.results.empty() || !news.report.lost.empty()) {
+      send(std::move(news.report));
+      backoff_.reset();
+    }
+    if (news.trouble) complain(std::move(*news.trouble));
+  }
+
+  void complain(Trouble trouble) {
+    if (!std::exchange(complained_, true)) send(std::move(trouble));
+  }
+
+  void send(Message message) { channel_.send(kCoordinatorRank, std::move(message)); }
+
+  Channel& channel_;
+  const std::function<Equipment(const Setup&)>& equip_;
+  std::shared_ptr<const void> data_;
+  std::optional<TrainerPool> pool_;
+  AwakeClock clock_;
+  Backoff backoff_;
+  Every heartbeat_{kInfinity};
+  double patience_ = kInfinity;
+  double last_heard_ = 0;
+  bool complained_ = false;
+  std::optional<ExitStatus> exit_;
+};
+
+}  // namespace
+
+ExitStatus serve(Channel& channel, const std::function<Equipment(const Setup&)>& equip) {
+  return Worker(channel, equip).run();
+}
+
+}  // namespace qrace
