@@ -1,13 +1,16 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
+#include <string_view>
 
 #include "common/settings.hpp"
 
 namespace qrace {
 
 enum class Criterion { quantile, median, mean, min, max };
+inline constexpr std::array<std::string_view, 5> kCriterionNames{"quantile", "median", "mean", "min", "max"};
 
 /// What the certificate is to say: the [guarantee] table.
 struct Guarantee {
@@ -23,6 +26,10 @@ struct Guarantee {
 };
 
 enum class Rule { certified, lockstep, halving, exhaustive };
+inline constexpr std::array<std::string_view, 4> kRuleNames{"certified", "lockstep", "halving", "exhaustive"};
+
+/// No race gives one candidate more runs than this.
+inline constexpr std::uint32_t kMostInstances = 1'000'000;
 
 /// The terms of a race: its guarantee, and the [race] table.
 struct Contest {
@@ -37,5 +44,11 @@ Contest read_contest(Settings& guarantee, Settings& race);
 
 /// Whether a race on these terms can end with a certificate.
 bool certifies(const Contest& contest);
+
+/// Whether `quantile` and `rival_quantile` apply. Under the median, `quantile` is 0.5.
+bool by_quantile(const Guarantee& guarantee);
+
+/// g: the highest loss that is within the tolerances of `loss`.
+double tolerated(const Guarantee& guarantee, double loss);
 
 }  // namespace qrace

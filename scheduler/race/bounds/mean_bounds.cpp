@@ -1,0 +1,87 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "scheduler/race/bounds/bounds.hpp"
+
+// Logs store no table for these bounds, and `verify` recomputes them: a change here needs a new log format.
+namespace qrace {
+namespace {
+
+constexpr double kFloorShare = 0.8;
+constexpr std::size_t kBettors = 14;
+constexpr int kNewtonSteps = 3;
+
+/// The fraction of its wealth that a bettor risks on each value.
+double stake(std::size_t bettor) { return std::ldexp(0.9, -static_cast<int>(bettor)); }
+
+/// A lower confidence sequence for the mean of values in [0, 1]. See "The capped mean" in docs/theory.md.
+/// If the mean is m, bettor k's log wealth is gains_[k] − stake(k) · exposure_ · m.
+class BettingFloor {
+ public:
+  double add(double value, std::uint32_t earlier_values, double level) {
+    const double guess = (sum_ + 0.5) / (earlier_values + 1);
+    sum_ += value;
+    exposure_ += 1 / guess;
+    for (std::size_t k = 0; k < kBettors; ++k) gains_[k] += stake(k) + std::log1p(stake(k) * (value / guess - 1));
+    for (int step = 0; step < kNewtonSteps && raise(level);) ++step;
+    return floor_;
+  }
+
+ private:
+  /// The log of the bettors' wealth is convex and falls with m, so Newton's step never passes a mean that is plausible.
+  bool raise(double level) {
+    std::array<double, kBettors> logs{};
+    for (std::size_t k = 0; k < kBettors; ++k) logs[k] = gains_[k] - stake(k) * exposure_ * floor_;
+    const double most = std::ranges::max(logs);
+    double wealth = 0;
+    double slope = 0;
+    for (std::size_t k = 0; k < kBettors; ++k) {
+      const double part = std::exp(logs[k] - most);
+      wealth += part;
+      slope += part * stake(k) * exposure_;
+    }
+    const double excess = most + std::log(wealth / kBettors * level);
+    if (excess <= 0) return false;
+    floor_ += excess * wealth / slope;
+    return true;
+  }
+
+  double floor_ = 0;
+  double sum_ = 0;
+  double exposure_ = 0;
+  std::array<double, kBettors> gains_{};
+};
+
+class MeanBounds final : public Bounds {
+ public:
+  MeanBounds(const Guarantee& guarantee, std::uint32_t candidates)
+      : cap_(guarantee.loss_cap.value()),
+        floor_level_(kFloorShare * (1 - guarantee.confidence)),
+        ceiling_level_((1 - kFloorShare) * (1 - guarantee.confidence) / candidates),
+        floors_(candidates),
+        headrooms_(candidates) {}
+
+  std::uint32_t capped(std::uint32_t runs) override { return std::min(runs, kMostInstances); }
+
+  Interval add(RunId run, double loss) override {
+    const double value = std::min(loss, cap_) / cap_;
+    return {.floor = cap_ * floors_[run.candidate].add(value, run.instance, floor_level_),
+            .ceiling = cap_ * (1 - headrooms_[run.candidate].add(1 - value, run.instance, ceiling_level_))};
+  }
+
+ private:
+  double cap_;
+  double floor_level_;
+  double ceiling_level_;
+  std::vector<BettingFloor> floors_;
+  std::vector<BettingFloor> headrooms_;  ///< Floors on the distance to the cap.
+};
+
+}  // namespace
+
+std::unique_ptr<Bounds> mean_bounds(const Guarantee& guarantee, std::uint32_t candidates) {
+  return std::make_unique<MeanBounds>(guarantee, candidates);
+}
+
+}  // namespace qrace

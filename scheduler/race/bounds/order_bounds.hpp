@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <queue>
+#include <vector>
+
+#include "scheduler/race/bounds/bounds.hpp"
+
+namespace qrace {
+
+/// One candidate's floor and ceiling as running order statistics, in logarithmic time a loss.
+class OrderBounds {
+ public:
+  /// Takes the candidate's loss number `runs`, from 1, which the tables must reach.
+  Interval add(double loss, std::uint32_t runs, const RankTables& ranks) {
+    const auto ceiling_rank = ranks.ceiling[runs];
+    return {.floor = floor_.add(loss, ranks.floor[runs]),
+            .ceiling = -ceiling_.add(-loss, ceiling_rank == 0 ? 0 : runs + 1 - ceiling_rank)};
+  }
+
+ private:
+  /// The running maximum of the rank-th largest value. Values below it can never matter again.
+  class Rising {
+   public:
+    double add(double value, std::uint32_t rank) {
+      if (value > bound_) above_.push(value);
+      for (; rank > 0 && above_.size() >= rank; above_.pop()) bound_ = above_.top();
+      return bound_;
+    }
+
+   private:
+    double bound_ = -kInfinity;
+    std::priority_queue<double, std::vector<double>, std::greater<>> above_;
+  };
+
+  Rising floor_;
+  Rising ceiling_;  ///< A ceiling is the floor of the negated losses.
+};
+
+}  // namespace qrace

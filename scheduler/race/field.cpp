@@ -1,0 +1,101 @@
+#include "scheduler/race/field.hpp"
+
+#include <algorithm>
+
+#include "scheduler/race/verdict.hpp"
+
+namespace qrace {
+
+Field::Field(const Contest& contest, std::uint32_t candidates)
+    : contest_(contest), entrants_(candidates), scores_(candidates) {
+  if (certifies(contest)) bounds_ = (by_quantile(guarantee()) ? quantile_bounds : mean_bounds)(guarantee(), candidates);
+}
+
+std::optional<std::uint32_t> Field::holder() const {
+  return acceptable(guarantee(), bound_) ? std::optional(holder_) : std::nullopt;
+}
+
+std::vector<std::uint32_t> Field::survivors() const {
+  std::vector<std::uint32_t> found;
+  for (std::uint32_t candidate = 0; candidate < size(); ++candidate) {
+    if (entrants_[candidate].fate != Fate::eliminated) found.push_back(candidate);
+  }
+  return found;
+}
+
+std::uint32_t Field::capped(std::uint32_t runs) const {
+  return bounds_ ? bounds_->capped(runs) : std::min(runs, kMostInstances);
+}
+
+double Field::score(std::uint32_t candidate) const {
+  const Entrant& entrant = entrants_[candidate];
+  CachedScore& cached = scores_[candidate];
+  if (cached.runs != entrant.runs()) cached = {entrant.runs(), qrace::score(guarantee(), entrant.losses)};
+  return cached.value;
+}
+
+void Field::count(std::uint32_t candidate, double loss, std::uint32_t round) {
+  Entrant& entrant = entrants_[candidate];
+  if (bounds_) entrant.bounds = bounds_->add({candidate, entrant.runs()}, loss);
+  entrant.losses.push_back(loss);
+  entrant.last_round = round;
+  ++runs_;
+  if (std::pair(entrant.bounds.ceiling, candidate) < std::pair(bound_, holder_)) {
+    bound_ = entrant.bounds.ceiling;
+    holder_ = candidate;
+  }
+}
+
+void Field::set_fate(std::uint32_t candidate, Fate fate, std::uint32_t round) {
+  entrants_[candidate].fate = fate;
+  if (fate == Fate::eliminated) entrants_[candidate].last_round = round;
+}
+
+Status Field::judge(std::uint32_t round) {
+  if (!bounds_) return Status::running;
+  const auto winner = holder();
+  const auto is_settled = [&](std::uint32_t j) { return settled(guarantee(), entrants_[j].bounds.floor, bound_); };
+  bool rivals_left = false;
+  for (const auto candidate : survivors()) {
+    if (candidate == winner) continue;
+    if (is_settled(candidate)) {
+      set_fate(candidate, Fate::eliminated, round);
+    } else {
+      rivals_left = true;
+    }
+  }
+  if (rivals_left) return Status::running;
+  if (!winner) return Status::none_qualifies;
+  if (guarantee().tight_bound && !is_settled(*winner)) return Status::running;
+  set_fate(*winner, is_settled(*winner) ? Fate::eliminated : Fate::racing, round);
+  return Status::certified;
+}
+
+std::optional<std::uint32_t> Field::best_scored() const {
+  std::optional<std::uint32_t> best;
+  for (const auto candidate : survivors()) {
+    if (entrants_[candidate].runs() > 0 && (!best || score(candidate) < score(*best))) best = candidate;
+  }
+  return best;
+}
+
+Summary Field::summary(std::optional<std::uint32_t> favourite) const {
+  Summary summary{.loss_bound = bound_, .floor = kInfinity, .runs = runs_};
+  for (const Entrant& entrant : entrants_) {
+    summary.floor = std::min(summary.floor, entrant.bounds.floor);
+    summary.survivors += entrant.fate != Fate::eliminated;
+    summary.parked += entrant.fate == Fate::parked;
+  }
+  if (bound_ < kInfinity) {
+    summary.winner = holder_;
+  } else {
+    summary.winner = favourite && entrants_[*favourite].fate != Fate::eliminated ? favourite : best_scored();
+  }
+  return summary;
+}
+
+RankTables Field::ranks() const {
+  return bounds_ ? bounds_->ranks(std::ranges::max_element(entrants_, {}, &Entrant::runs)->runs()) : RankTables{};
+}
+
+}  // namespace qrace

@@ -1,0 +1,246 @@
+#include "scheduler/race/race.hpp"
+
+#include <cmath>
+
+#include "scheduler/race/inbox.hpp"
+#include "scheduler/race/rota.hpp"
+#include "scheduler/race/rules/schedule.hpp"
+#include "scheduler/race/verdict.hpp"
+
+namespace qrace {
+
+/// A round's batches are granted in full unless the budget is short. Then they are granted in parts, each as large as
+/// what is left of it, so a race with a budget is the beginning of the same race without.
+struct Race::State {
+  /// A candidate's part in the current round.
+  struct Lane {
+    std::uint32_t until = 0;    ///< The end of its batch; 0 once that is over, or if it has none.
+    std::uint32_t granted = 0;  ///< As much of `until` as the budget allows.
+    bool leads = false;
+  };
+
+  Field field;
+  std::unique_ptr<Schedule> schedule;
+  std::optional<std::uint64_t> max_runs;
+  Status status = Status::running;
+  std::vector<Round> rounds;
+
+  // Fixed when the round began.
+  Plan plan;
+  double bound = kInfinity;
+  std::optional<std::uint32_t> holder;
+
+  std::vector<Lane> lanes;
+  std::size_t waiting = 0;  ///< The lanes with granted runs that are not counted.
+
+  Inbox inbox;
+  Rota requests;
+  std::vector<RunId> released;
+  std::optional<Rota> look_ahead;  ///< Made on demand, since most rounds of a large race need none.
+
+  State(const Contest& contest, std::uint32_t candidates, std::optional<std::uint64_t> budget)
+      : field(contest, candidates),
+        schedule(make_schedule(contest.rule)),
+        max_runs(budget),
+        lanes(candidates),
+        inbox(candidates) {
+    begin_round();
+    advance();
+  }
+
+  std::uint32_t round() const { return rounds.size() + 1; }
+  bool requested(RunId run) const { return run.instance < lanes[run.candidate].granted; }
+
+  Summary summary() const {
+    Summary result = field.summary(plan.favourite);
+    result.status = status;
+    result.rounds = rounds.size();
+    return result;
+  }
+
+  void begin_round() {
+    plan = schedule->next_round(field);
+    if (plan.batches.empty()) status = certifies(field.contest()) ? Status::budget : Status::uncertified;
+    bound = field.bound();
+    holder = field.holder();
+    look_ahead.reset();
+    for (const auto candidate : plan.dropped) field.set_fate(candidate, Fate::eliminated, round() - 1);
+    for (const Batch& batch : plan.batches) lanes[batch.candidate] = {.until = batch.until, .leads = batch.leads};
+    for (const auto candidate : field.survivors()) {
+      const bool parked = lanes[candidate].until == 0 && candidate != holder && above_threshold(candidate);
+      field.set_fate(candidate, parked ? Fate::parked : Fate::racing, round());
+    }
+  }
+
+  void end_round() {
+    const double threshold = plan.threshold;
+    status = field.judge(round());
+    rounds.emplace_back();
+    if (status == Status::running) begin_round();
+    rounds.back() = {summary(), threshold};
+  }
+
+  bool above_threshold(std::uint32_t candidate) const { return field[candidate].bounds.floor > plan.threshold; }
+
+  /// Moves on until the race needs a loss that it lacks, or has ended.
+  void advance() {
+    while (status == Status::running && waiting == 0) {
+      std::erase_if(plan.batches, [&](const Batch& batch) { return lanes[batch.candidate].until == 0; });
+      if (plan.batches.empty()) {
+        end_round();
+      } else if (max_runs && field.runs() >= *max_runs) {
+        status = Status::budget;
+      } else {
+        grant();
+      }
+    }
+  }
+
+  void grant() {
+    std::uint64_t wanted = 0;
+    for (const Batch& batch : plan.batches) wanted += batch.until - field[batch.candidate].runs();
+    if (max_runs && wanted > *max_runs - field.runs()) {
+      Rota order;
+      for (const Batch& batch : plan.batches) order.add(batch.candidate, field[batch.candidate].runs(), batch.until);
+      for (auto total = field.runs(); total < *max_runs; ++total) {
+        const RunId run = *order.next([](RunId) { return true; });
+        lanes[run.candidate].granted = run.instance + 1;
+      }
+    } else {
+      for (const Batch& batch : plan.batches) lanes[batch.candidate].granted = batch.until;
+    }
+
+    requests.clear();
+    released.clear();
+    for (const Batch& batch : plan.batches) {
+      const auto candidate = batch.candidate;
+      if (!requested({candidate, field[candidate].runs()})) continue;
+      ++waiting;
+      count_arrivals(candidate);
+      requests.add(candidate, field[candidate].runs(), lanes[candidate].granted);
+    }
+  }
+
+  /// Counts a waiting lane's losses in instance order, as far as they have arrived.
+  void count_arrivals(std::uint32_t candidate) {
+    for (RunId run{candidate, field[candidate].runs()}; requested(run); ++run.instance) {
+      const auto loss = inbox.loss(run);
+      if (!loss) return;
+      field.count(candidate, *loss, round());
+      if (ends_batch(candidate)) lanes[candidate] = {};
+    }
+    --waiting;
+  }
+
+  /// Judges the newest loss. Only the candidate's own losses and what was fixed when the round began may enter.
+  bool ends_batch(std::uint32_t candidate) {
+    const Lane& lane = lanes[candidate];
+    const auto [floor, ceiling] = field[candidate].bounds;
+    const bool may_hold = candidate == holder || (ceiling <= bound && acceptable(field.guarantee(), ceiling));
+    if (!may_hold && settled(field.guarantee(), floor, bound)) {
+      field.set_fate(candidate, Fate::eliminated, round());
+      return true;
+    }
+    if (field[candidate].runs() == lane.until) return true;
+    if (lane.leads) return false;
+    if (above_threshold(candidate)) field.set_fate(candidate, Fate::parked, round());
+    return above_threshold(candidate) || settled(field.guarantee(), floor, ceiling);
+  }
+
+  /// The first run on the rota that is still wanted and that nobody has.
+  template <class Predicate>
+  std::optional<RunId> hand_out(Rota& rota, Predicate wanted) {
+    auto run = rota.next(wanted);
+    while (run && !inbox.claim(*run)) run = rota.next(wanted);
+    return run;
+  }
+};
+
+Race::Race(const Contest& contest, std::uint32_t candidates, std::optional<std::uint64_t> max_runs) {
+  if (candidates == 0) throw InputError("a race needs at least one candidate");
+  const Guarantee& terms = contest.guarantee;
+  if (certifies(contest) && by_quantile(terms) && terms.rival_quantile <= terms.quantile && !max_runs) {
+    throw InputError(
+        "\"rival_quantile\" equals \"quantile\", so tied candidates could race for ever; raise it, or set --max-runs");
+  }
+  state_ = std::make_unique<State>(contest, candidates, max_runs);
+}
+
+Race::~Race() = default;
+
+std::optional<RunId> Race::next_request() {
+  State& state = *state_;
+  while (!state.released.empty()) {
+    const RunId run = state.released.back();
+    state.released.pop_back();
+    if (state.requested(run) && state.inbox.claim(run)) return run;
+  }
+  return state.hand_out(state.requests, [&](RunId run) { return state.requested(run); });
+}
+
+std::optional<RunId> Race::next_look_ahead() {
+  State& state = *state_;
+  if (finished()) return std::nullopt;
+  if (!state.look_ahead) {
+    state.look_ahead.emplace();
+    for (const Batch& batch : state.plan.prospects) {
+      const auto first = std::max(state.field[batch.candidate].runs(), state.lanes[batch.candidate].granted);
+      state.look_ahead->add(batch.candidate, first, batch.until);
+    }
+  }
+  return state.hand_out(*state.look_ahead, [&](RunId run) { return may_count(run); });
+}
+
+void Race::release(RunId run) {
+  state_->inbox.release(run);
+  state_->released.push_back(run);
+}
+
+bool Race::record(RunId run, double loss) {
+  State& state = *state_;
+  if (run.candidate >= state.field.size() || run.instance >= kMostInstances) {
+    throw Error("there is no instance {} of candidate {} in this race", run.instance, run.candidate);
+  }
+  if (loss < 0 && certifies(state.field.contest()) && !by_quantile(state.field.guarantee())) {
+    throw InputError("a loss is {}, and criterion = \"mean\" can only certify losses of at least 0; use \"median\"",
+                     loss);
+  }
+  if (!state.inbox.put(run, std::isnan(loss) ? kInfinity : loss)) return false;
+  if (state.requested(run)) {
+    state.count_arrivals(run.candidate);
+    state.advance();
+  }
+  return true;
+}
+
+bool Race::may_count(RunId run) const {
+  const State& state = *state_;
+  const Entrant& entrant = state.field[run.candidate];
+  if (run.instance < entrant.runs()) return true;
+  if (finished() || entrant.fate == Fate::eliminated) return false;
+  if (state.requested(run)) return true;
+  return (!state.max_runs || run.instance - entrant.runs() < *state.max_runs - state.field.runs()) &&
+         state.field.capped(run.instance + 1) > run.instance;
+}
+
+bool Race::finished() const { return state_->status != Status::running; }
+
+Summary Race::summary() const { return state_->summary(); }
+
+Standing Race::standing() const {
+  const Field& field = state_->field;
+  Standing standing{.summary = summary(), .rounds = state_->rounds, .ranks = field.ranks()};
+  standing.candidates.reserve(field.size());
+  for (std::uint32_t candidate = 0; candidate < field.size(); ++candidate) {
+    const Entrant& entrant = field[candidate];
+    standing.candidates.push_back({.runs = entrant.runs(),
+                                   .ceiling = entrant.bounds.ceiling,
+                                   .floor = entrant.bounds.floor,
+                                   .score = field.score(candidate),
+                                   .fate = entrant.fate,
+                                   .last_round = entrant.last_round});
+  }
+  return standing;
+}
+
+}  // namespace qrace

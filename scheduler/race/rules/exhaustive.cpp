@@ -1,0 +1,19 @@
+#include "scheduler/race/rules/schedule.hpp"
+
+namespace qrace {
+namespace {
+
+/// The same number of runs for every candidate, in one round.
+class Exhaustive final : public Schedule {
+ public:
+  Plan next_round(const Field& field) override {
+    if (field.runs() > 0) return {};
+    return {.batches = batches_until(field.survivors(), field.contest().instances)};
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Schedule> exhaustive_schedule() { return std::make_unique<Exhaustive>(); }
+
+}  // namespace qrace

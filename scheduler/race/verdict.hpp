@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+
+#include "common/contest.hpp"
+
+// What the bounds decide, and what the losses suggest.
+namespace qrace {
+
+/// Whether θ = `bound` is one that the guarantee accepts: below +∞, and within the target.
+inline bool acceptable(const Guarantee& guarantee, double bound) {
+  return bound < kInfinity && bound <= guarantee.target_loss.value_or(kInfinity);
+}
+
+/// The elimination rule: whether a candidate with this floor needs no more runs when θ = `bound`.
+inline bool settled(const Guarantee& guarantee, double floor, double bound) {
+  const double target = guarantee.target_loss.value_or(kInfinity);
+  return floor > target || (bound <= target && tolerated(guarantee, floor) >= bound);
+}
+
+/// The least loss with at least the fraction `level` of `losses` at or below it. There must be one.
+double sample_quantile(std::span<const double> losses, double level);
+
+/// The criterion of the distribution that draws uniformly from `losses`; +∞ if there are none.
+double score(const Guarantee& guarantee, std::span<const double> losses);
+
+}  // namespace qrace
