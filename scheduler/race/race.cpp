@@ -201,11 +201,12 @@ bool Race::record(RunId run, double loss) {
   if (run.candidate >= state.field.size() || run.instance >= kMostInstances) {
     throw Error("there is no instance {} of candidate {} in this race", run.instance, run.candidate);
   }
+  loss = as_loss(loss);
   if (loss < 0 && certifies(state.field.contest()) && !by_quantile(state.field.guarantee())) {
     throw InputError("a loss is {}, and criterion = \"mean\" can only certify losses of at least 0; use \"median\"",
                      loss);
   }
-  if (!state.inbox.put(run, std::isnan(loss) ? kInfinity : loss)) return false;
+  if (!state.inbox.put(run, loss)) return false;
   if (state.requested(run)) {
     state.count_arrivals(run.candidate);
     state.advance();

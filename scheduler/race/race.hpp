@@ -28,8 +28,8 @@ class Race {
   /// Takes back a run that was handed out and will not be recorded, so that it can be handed out again.
   void release(RunId run);
 
-  /// Takes the loss of any run, handed out or not; NaN means +∞. It is counted when the race asks for it, which may be
-  /// now, later or never. Returns false, and changes nothing, if the run is recorded already.
+  /// Takes the loss of any run, handed out or not; NaN and −∞ mean +∞. It is counted when the race asks for it, which
+  /// may be now, later or never. Returns false, and changes nothing, if the run is recorded already.
   bool record(RunId run, double loss);
 
   /// False once the run can never be counted, so that training it may be cancelled.

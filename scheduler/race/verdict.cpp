@@ -23,7 +23,7 @@ double score(const Guarantee& guarantee, std::span<const double> losses) {
   if (guarantee.criterion == Criterion::max) return std::ranges::max(losses);
   double sum = 0;
   for (const double loss : losses) sum += std::min(loss, guarantee.loss_cap.value_or(kInfinity));
-  return std::isnan(sum) ? kInfinity : sum / losses.size();
+  return sum / losses.size();
 }
 
 }  // namespace qrace

@@ -1,11 +1,15 @@
 #pragma once
 
+#include <cmath>
 #include <span>
 
 #include "common/contest.hpp"
 
 // What the bounds decide, and what the losses suggest.
 namespace qrace {
+
+/// A run that gave NaN or overflowed, in either direction, has failed.
+inline double as_loss(double result) { return std::isfinite(result) ? result : kInfinity; }
 
 /// Whether θ = `bound` is one that the guarantee accepts: below +∞, and within the target.
 inline bool acceptable(const Guarantee& guarantee, double bound) {

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/contest.hpp"
+#include "scheduler/race/standing.hpp"
+
+namespace qrace {
+
+/// The exact probabilities, in the worst case, that one candidate's bound is ever false within the tables' length.
+struct TableErrors {
+  double ceiling = 0;
+  double floor = 0;
+
+  /// What a certificate over this many candidates risks.
+  double total(std::size_t candidates) const { return candidates * ceiling + floor; }
+};
+
+/// The tables must be equally long, with no rank above its number of losses.
+TableErrors table_errors(const Guarantee& guarantee, const RankTables& ranks);
+
+struct Audit {
+  /// A sentence for each way in which the claim does not follow from the losses; none if it stands.
+  std::vector<std::string> findings;
+  /// At most this is risked by the bounds: computed for rank tables, and δ itself for the mean.
+  double error_probability = 0;
+  std::optional<std::uint32_t> winner;  ///< Who holds the recomputed bound, if it is finite.
+  double loss_bound = kInfinity;
+  double floor = -kInfinity;
+};
+
+/// Checks the claim of a race whose rule `certifies`, finished or not, with no knowledge of its schedule.
+/// `losses` has an entry for every candidate: its counted losses in instance order. The tables may be any release's,
+/// since they are proved valid here; under the mean they are ignored.
+Audit audit(const Guarantee& guarantee, std::span<const std::vector<double>> losses, const RankTables& ranks,
+            const Summary& claim);
+
+}  // namespace qrace
