@@ -13,6 +13,9 @@ struct Candidate {
   std::string name;           ///< Short, and a function of `parameters` alone.
   std::string parameters;     ///< A canonical JSON object: sorted keys, `family`, defaults filled in.
   std::uint64_t weights = 0;  ///< The model's trainable parameters; 0 where the family cannot know.
+  /// A JSON object: where it lies on the axes of the first block that gave it. Templates are as they were written,
+  /// and an axis that had no part in this candidate is left out.
+  std::string axes = "{}";
 };
 
 /// The seed of one training. It depends on neither the candidate's position nor the other candidates.

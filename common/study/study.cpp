@@ -1,0 +1,176 @@
+#include "common/study/study.hpp"
+
+#include <toml++/toml.h>
+
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+#include <sstream>
+
+#include "common/duration.hpp"
+#include "common/study/field.hpp"
+
+namespace qrace {
+namespace {
+
+constexpr std::size_t kLargestFile = 64'000'000;
+
+std::string read_text(const std::filesystem::path& file) {
+  std::ifstream stream(file, std::ios::binary);
+  std::string text;
+  std::array<char, 1 << 16> buffer{};
+  while (stream.read(buffer.data(), buffer.size()) || stream.gcount() > 0) {
+    text.append(buffer.data(), stream.gcount());
+    if (text.starts_with("\x89HDF") || text.size() > kLargestFile) {
+      throw InputError("{}: this is no study file, which is a TOML text; `qrace inspect DATA.h5` prints one",
+                       file.string());
+    }
+  }
+  if (!stream.eof()) throw InputError("{}: {}; check the path", file.string(), std::strerror(errno));
+  return text;
+}
+
+toml::table parse(const Study& study) {
+  try {
+    return toml::parse(study.text);
+  } catch (const toml::parse_error& error) {
+    std::istringstream lines(study.text);
+    std::string line;
+    for (auto left = error.source().begin.line; left > 0; --left) std::getline(lines, line);
+    const bool is_encoding = error.description().find("utf-8") != std::string_view::npos;
+    throw InputError("{}:{}: this is not valid TOML: {}{}", study.file.string(), error.source().begin.line,
+                     error.description(),
+                     is_encoding ? "; save the file as UTF-8"
+                                 : "\n    " + line.substr(0, std::min<std::size_t>(line.find('\r'), 200)));
+  }
+}
+
+Json to_json(const toml::node& node) {
+  return node.visit([]<class Node>(const Node& value) -> Json {
+    if constexpr (toml::is_table<Node>) {
+      Json object = Json::object();
+      for (const auto& [key, item] : value) object[std::string(key.str())] = to_json(item);
+      return object;
+    } else if constexpr (toml::is_array<Node>) {
+      Json array = Json::array();
+      for (const auto& item : value) array.push_back(to_json(item));
+      return array;
+    } else if constexpr (toml::is_date<Node> || toml::is_time<Node> || toml::is_date_time<Node>) {
+      return (std::ostringstream() << value).str();
+    } else {
+      return value.get();
+    }
+  });
+}
+
+std::vector<std::string> keys_in_file_order(const toml::table& table) {
+  std::vector<std::string> keys;
+  for (const auto& item : table) keys.emplace_back(item.first.str());
+  std::ranges::sort(keys, std::less(), [&](const auto& key) {
+    const auto begin = table.get(key)->source().begin;
+    return std::pair(begin.line, begin.column);
+  });
+  return keys;
+}
+
+std::optional<double> read_run_timeout(Settings& race) {
+  constexpr const char* kKey = "run_timeout";
+  if (!race.has(kKey)) return {};
+  if (!race.any(kKey).is_string()) return race.number(kKey, kPositive);
+  const auto text = race.text(kKey);
+  const double seconds = parse_duration(text).value_or(0);
+  if (seconds <= 0) {
+    throw SettingError(kKey, R"("{}" is "{}"; it must be a number of seconds, or a duration: {})", kKey, text,
+                       kDurationForms);
+  }
+  race.resolve_as(kKey, canonical_number(seconds));
+  return seconds;
+}
+
+/// Reads the tables of one file, and adds the file and the line to their mistakes.
+class StudyReader {
+ public:
+  explicit StudyReader(Study& study) : study_(study), root_(parse(study)) {}
+
+  void read(const DataReader& read_data) {
+    at({&root_}, [&] { read_top(); });
+    at({table("guarantee"), table("race")}, [&] { read_terms(); });
+    CandidateReader read_candidate;
+    at({table("data")}, [&] {
+      auto data = settings_of("data");
+      read_candidate = read_data(table("data") ? &data : nullptr, study_.file.parent_path());
+      data.reject_unknown();
+      study_.settings["data"] = table("data") ? data.resolved() : Json();
+    });
+    Field field(read_candidate, study_.seed, certifies(study_.contest));
+    for (const auto* block : blocks_) {
+      at({block}, [&] { field.add_block(to_json(*block), keys_in_file_order(*block)); });
+    }
+    study_.candidates = field.take();
+  }
+
+ private:
+  void read_top() {
+    Settings top(to_json(root_), "the study, above its first [table]");
+    study_.seed = top.whole("seed", kNonNegative, 1);
+    study_.settings["seed"] = study_.seed;
+    for (const char* name : {"data", "guarantee", "race"}) {
+      if (top.has(name) && !table(name)) throw SettingError(name, "\"{0}\" must be one table; write [{0}]", name);
+    }
+    top.has("candidates");
+    top.reject_unknown();
+    if (const auto* blocks = root_["candidates"].as_array(); blocks && blocks->is_array_of_tables()) {
+      for (const auto& block : *blocks) blocks_.push_back(block.as_table());
+    } else if (table("candidates")) {
+      blocks_.push_back(table("candidates"));
+    } else {
+      throw SettingError("candidates", "the study has no candidates; add a [[candidates]] block");
+    }
+  }
+
+  void read_terms() {
+    auto guarantee = settings_of("guarantee");
+    auto race = settings_of("race");
+    study_.contest = read_contest(guarantee, race);
+    study_.run_timeout = read_run_timeout(race);
+    guarantee.reject_unknown();
+    race.reject_unknown();
+    study_.settings["guarantee"] = guarantee.resolved();
+    study_.settings["race"] = race.resolved();
+  }
+
+  const toml::table* table(std::string_view name) const { return root_[name].as_table(); }
+
+  Settings settings_of(std::string_view name) const {
+    return {table(name) ? to_json(*table(name)) : Json(), fmt::format("[{}]", name)};
+  }
+
+  /// Runs `step`, which reads `tables`. A mistake in a key that none of them has is put at the first one's head.
+  void at(std::vector<const toml::table*> tables, const std::function<void()>& step) const {
+    try {
+      step();
+    } catch (const SettingError& error) {
+      std::erase(tables, nullptr);
+      const auto owner = std::ranges::find_if(tables, [&](auto* one) { return one->contains(error.key()); });
+      const toml::node* place = owner != tables.end() ? (*owner)->get(error.key())
+                                : tables.empty()      ? &root_
+                                                      : tables[0];
+      if (place == &root_) throw InputError("{}: {}", study_.file.string(), error.what());
+      throw InputError("{}:{}: {}", study_.file.string(), place->source().begin.line, error.what());
+    }
+  }
+
+  Study& study_;
+  toml::table root_;
+  std::vector<const toml::table*> blocks_;
+};
+
+}  // namespace
+
+Study read_study(const std::filesystem::path& file, const DataReader& read_data) {
+  Study study{.file = file, .text = read_text(file)};
+  StudyReader(study).read(read_data);
+  return study;
+}
+
+}  // namespace qrace
