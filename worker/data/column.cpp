@@ -1,0 +1,107 @@
+#include "worker/data/column.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <numeric>
+#include <optional>
+
+#include "common/settings.hpp"
+
+namespace qrace {
+namespace {
+
+using Values = std::span<const double>;
+
+double sum(Values values) { return std::accumulate(values.begin(), values.end(), 0.0); }
+double norm(Values values) { return std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0)); }
+double argmax(Values values) {
+  // A NaN must reach the checks.
+  return std::isnan(sum(values)) ? NAN : static_cast<double>(std::ranges::max_element(values) - values.begin());
+}
+
+struct Reduction {
+  std::string_view opening;
+  double (*reduce)(Values);
+};
+constexpr std::array<Reduction, 3> kReductions{{{"norm(", norm}, {"sum(", sum}, {"argmax(", argmax}}};
+
+std::optional<std::size_t> parse_place(std::string_view text) {
+  std::size_t place = 0;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), place);
+  return error == std::errc() && stop == text.data() + text.size() ? std::optional(place) : std::nullopt;
+}
+
+Array open_array(const H5::H5File& file, std::string_view name, std::string_view key) {
+  try {
+    return {file, std::string(name)};
+  } catch (const InputError& error) {
+    const bool has_index = name.ends_with(']') && name.find_first_of(",-", name.rfind('[')) != std::string_view::npos;
+    throw SettingError(key, "{}{}", error.what(), has_index ? " (pick columns as name[0] or name[0:2])" : "");
+  }
+}
+
+}  // namespace
+
+struct Column::Parts {
+  std::string_view name;
+  std::optional<std::size_t> from;  ///< Set if it has an index.
+  std::optional<std::size_t> to;    ///< Unset for "to the end".
+  double (*reduce)(Values) = nullptr;
+};
+
+Column::Parts Column::parse(std::string_view text) {
+  Parts parts{.name = text};
+  for (const auto& [opening, reduce] : kReductions) {
+    if (!text.starts_with(opening) || !text.ends_with(')')) continue;
+    parts = {.name = text.substr(opening.size(), text.size() - opening.size() - 1), .reduce = reduce};
+  }
+  const auto bracket = parts.name.rfind('[');
+  if (bracket == std::string_view::npos || !parts.name.ends_with(']')) return parts;
+  const auto index = parts.name.substr(bracket + 1, parts.name.size() - bracket - 2);
+  const auto colon = index.find(':');
+  const auto from = colon == 0 ? 0 : parse_place(index.substr(0, colon));
+  if (!from) return parts;  // The brackets belong to the name: "energy [GeV]".
+  const auto to = colon == std::string_view::npos ? *from + 1 : parse_place(index.substr(colon + 1));
+  if (!to && !index.ends_with(':')) return parts;
+  return {parts.name.substr(0, bracket), from, to, parts.reduce};
+}
+
+Column::Column(const H5::H5File& file, const std::string& text, std::string_view key)
+    : Column(file, text, key, parse(text)) {}
+
+Column::Column(const H5::H5File& file, const std::string& text, std::string_view key, const Parts& parts)
+    : text_(text),
+      key_(key),
+      label_(fmt::format("{}: \"{}\"", file.getFileName(), text)),
+      array_(open_array(file, parts.name, key)),
+      count_(product(array_.dimensions())),
+      reduce_(parts.reduce),
+      dimensions_(array_.dimensions()) {
+  if (parts.from) {
+    std::erase(dimensions_, 1);
+    if (dimensions_.empty()) dimensions_ = {1};
+    const auto places = dimensions_[0];
+    const auto to = parts.to.value_or(places);
+    if (*parts.from >= to || to > places) {
+      throw SettingError(key, "{} asks for columns that are not there; they count from 0 to {}", label_, places - 1);
+    }
+    first_ = *parts.from * (count_ / places);
+    dimensions_[0] = to - *parts.from;
+    count_ = product(dimensions_);
+    std::erase(dimensions_, 1);
+  }
+  if (reduce_) dimensions_.clear();
+}
+
+void Column::read(const Array::Visit& visit) const {
+  array_.read([&](std::size_t event, Values all) {
+    const auto values = all.subspan(first_, count_);
+    if (!reduce_) return visit(event, values);
+    const double value = reduce_(values);
+    visit(event, {&value, 1});
+  });
+}
+
+}  // namespace qrace

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "common/node_memory.hpp"
+#include "common/random.hpp"
+#include "worker/data/spec.hpp"
+
+namespace qrace {
+
+struct LoadedData {
+  Dataset dataset;
+  /// Of the values that are used, their order, their shape and their split. The same events have the same one in any
+  /// storage form and any number of files. Logs store it, so it must never change.
+  std::uint64_t fingerprint = 0;
+  std::size_t bytes = 0;  ///< Of the node's memory.
+};
+
+/// Reads and checks all events, and sets the test and holdout events aside at random, by the study's seed. Only the
+/// worker that fills `memory` opens the files, whose paths are relative to `directory`. Throws an InputError that
+/// names the file, the dataset and the event.
+LoadedData load_data(const DataSpec& spec, const std::filesystem::path& directory, Seed seed, NodeMemory& memory);
+
+/// What a model sees of some events.
+struct Inputs {
+  Shape shape;
+  int scalars_an_event = 0;
+  std::size_t events = 0;
+  std::vector<float> cells;
+  std::vector<float> scalars;
+};
+
+/// Reads the cells and scalars of every event of `file`, as `load_data` would. It needs no targets and makes no cuts.
+/// Throws InputError.
+Inputs load_inputs(DataSpec spec, const std::filesystem::path& file);
+
+}  // namespace qrace

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/hdf5.hpp"
+
+// What HDF5 says of a file's groups, types and storage. All may throw H5::Exception.
+namespace qrace {
+
+std::vector<std::string> member_names(const H5::Group& group);
+
+/// H5I_GROUP, H5I_DATASET or H5I_DATATYPE; H5I_BADID for a link that leads nowhere.
+H5I_type_t kind_of_member(const H5::Group& group, const std::string& name);
+
+/// Where a soft or external link points; empty for any other member.
+std::string link_target(const H5::Group& group, const std::string& name);
+
+/// Empty for a scalar or a null dataset.
+std::vector<hsize_t> extent_of(const H5::DataSet& dataset);
+
+/// Empty unless the type is a table's.
+std::vector<std::string> field_names(const H5::DataType& type);
+H5::DataType field_type(const H5::DataType& table, std::size_t field);
+
+/// Turns an array type into that of its elements, and returns its axes.
+std::vector<hsize_t> unwrap_array(H5::DataType& type);
+
+/// Integers, floats and enumerations, which is how h5py stores booleans.
+bool is_numeric(const H5::DataType& type);
+
+/// "float32", "uint8", "text"
+std::string type_name(const H5::DataType& type);
+
+/// Why the dataset cannot give the values that were meant, and the cure; empty if it can. HDF5 itself would make up
+/// zeros for data that were never written, and for a virtual dataset's missing source.
+std::string storage_fault(const H5::DataSet& dataset);
+
+}  // namespace qrace
