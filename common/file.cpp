@@ -1,0 +1,98 @@
+#include "common/file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <utility>
+
+#include "common/error.hpp"
+
+namespace qrace {
+namespace {
+
+int open_descriptor(const std::filesystem::path& path, int flags) {
+  return static_cast<int>(TEMP_FAILURE_RETRY(open(path.c_str(), flags | O_CLOEXEC, 0666)));
+}
+
+}  // namespace
+
+File::File(std::filesystem::path path, int flags) : path_(std::move(path)), descriptor_(open_descriptor(path_, flags)) {
+  if (descriptor_ < 0) fail("open");
+}
+
+std::optional<File> File::open_if_there(const std::filesystem::path& path, int flags) {
+  File file(-1, path);
+  file.descriptor_ = open_descriptor(path, flags);
+  if (file.descriptor_ >= 0) return file;
+  if (errno != ENOENT) file.fail("open");
+  return {};
+}
+
+File::File(File&& other) noexcept : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
+
+File& File::operator=(File&& other) noexcept {
+  std::swap(path_, other.path_);
+  std::swap(descriptor_, other.descriptor_);
+  return *this;
+}
+
+File::~File() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+void File::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const auto written = TEMP_FAILURE_RETRY(::write(descriptor_, bytes.data(), bytes.size()));
+    if (written < 0) fail("write");
+    bytes.remove_prefix(written);
+  }
+}
+
+std::size_t File::read(std::uint64_t offset, char* bytes, std::size_t size) const {
+  std::size_t done = 0;
+  while (done < size) {
+    const auto count = TEMP_FAILURE_RETRY(pread(descriptor_, bytes + done, size - done, offset + done));
+    // Over NFS, a file that another host removed goes stale; it then reads as ended.
+    if (count == 0 || (count < 0 && errno == ESTALE)) break;
+    if (count < 0) fail("read");
+    done += count;
+  }
+  return done;
+}
+
+void File::sync() {
+  if (TEMP_FAILURE_RETRY(fdatasync(descriptor_)) != 0) fail("write");
+}
+
+std::uint64_t File::size() const {
+  struct stat status{};
+  return fstat(descriptor_, &status) == 0 ? status.st_size : 0;
+}
+
+bool File::still_has_its_name() const {
+  struct stat opened{};
+  struct stat named{};
+  return fstat(descriptor_, &opened) == 0 && stat(path_.c_str(), &named) == 0 && opened.st_ino == named.st_ino;
+}
+
+void File::fail(std::string_view action) const {
+  throw MachineError("cannot {} {}: {}", action, path_.string(), std::strerror(errno));
+}
+
+void sync_directory(const std::filesystem::path& directory) {
+  // Several network file systems refuse this, and have committed the name already.
+  fsync(File(directory.empty() ? "." : directory, O_RDONLY | O_DIRECTORY).descriptor());
+}
+
+void replace_file(const std::filesystem::path& temporary, const std::filesystem::path& file) {
+  File(temporary, O_RDWR).sync();
+  if (rename(temporary.c_str(), file.c_str()) != 0) {
+    throw MachineError("cannot write {}: {}", file.string(), std::strerror(errno));
+  }
+  sync_directory(file.parent_path());
+}
+
+}  // namespace qrace

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string_view>
+
+namespace qrace {
+
+/// An open file, which no child inherits. A failure throws a MachineError that names it.
+class File {
+ public:
+  /// `flags` are those of open(2).
+  File(std::filesystem::path path, int flags);
+  /// Nothing if the file does not exist.
+  static std::optional<File> open_if_there(const std::filesystem::path& path, int flags);
+
+  File(File&& other) noexcept;
+  File& operator=(File&& other) noexcept;
+  ~File();
+
+  void write(std::string_view bytes);
+  /// Fills `bytes` from `offset` on, and returns how many there were before the end of the file.
+  std::size_t read(std::uint64_t offset, char* bytes, std::size_t size) const;
+  /// Returns when all that was written is on disk.
+  void sync();
+
+  std::uint64_t size() const;
+  /// False once it has been removed, or another has taken its name.
+  bool still_has_its_name() const;
+
+  int descriptor() const { return descriptor_; }
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  File(int descriptor, std::filesystem::path path) : path_(std::move(path)), descriptor_(descriptor) {}
+  [[noreturn]] void fail(std::string_view action) const;
+
+  std::filesystem::path path_;
+  int descriptor_ = -1;
+};
+
+/// Puts the names in `directory` on disk, on file systems that can.
+void sync_directory(const std::filesystem::path& directory);
+
+/// Puts `temporary` on disk and renames it, so that a reader or a crash finds the old `file` or the new, whole.
+void replace_file(const std::filesystem::path& temporary, const std::filesystem::path& file);
+
+}  // namespace qrace

@@ -1,0 +1,163 @@
+#include "scheduler/log/journal.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <charconv>
+#include <chrono>
+
+#include "common/bytes.hpp"
+#include "scheduler/log/records.hpp"
+#include "scheduler/log/run_set.hpp"
+#include "scheduler/log/writer_lock.hpp"
+
+namespace qrace {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kMagic = "qrace journal";
+constexpr std::uint32_t kFormatVersion = 1;
+constexpr auto kLongestQuiet = std::chrono::minutes(2);
+
+/// The first record of a segment, after kMagic.
+struct Header {
+  std::uint32_t format_version = kFormatVersion;
+  std::uint64_t race_identity = 0;
+
+  static auto fields(auto& self) { return std::tie(self.format_version, self.race_identity); }
+};
+
+void check_header(std::string_view record, const File& segment, std::uint64_t identity) {
+  Header header;
+  decode(record, header);
+  if (header.format_version > kFormatVersion) {
+    throw InputError("{}: this journal has format {}, and this qrace reads up to {}; use a newer qrace",
+                     segment.path().string(), header.format_version, kFormatVersion);
+  }
+  if (header.race_identity != identity) {
+    throw InputError("{}: this journal is of another study or other data; move its folder away, or choose another log",
+                     segment.path().string());
+  }
+}
+
+void report_damage(const File& segment, std::uint64_t offset, Damage damage) {
+  const auto where = fmt::format("{} is damaged at byte {}", segment.path().string(), offset);
+  if (damage == Damage::refuse) {
+    throw InputError("{}; `qrace run` with --salvage keeps every sound result and trains the damaged ones again",
+                     where);
+  }
+  fmt::print(stderr, "qrace: {}; the results there will be trained again\n", where);
+}
+
+}  // namespace
+
+Journal::Journal(const fs::path& log_file) {
+  std::error_code error;
+  log_file_ = fs::is_symlink(log_file, error) ? fs::weakly_canonical(log_file) : log_file;
+  folder_ = log_file_.string() + ".journal";
+}
+
+fs::path Journal::segment_file(std::uint32_t number) const { return folder_ / fmt::format("{:06}.segment", number); }
+
+fs::path Journal::draft_file(std::uint32_t number) const { return segment_file(number).replace_extension(".draft"); }
+
+std::vector<std::uint32_t> Journal::segment_numbers() const {
+  std::vector<std::uint32_t> numbers;
+  std::error_code absent;
+  for (const auto& item : fs::directory_iterator(folder_, absent)) {
+    const auto name = item.path().filename().string();
+    std::uint32_t number = 0;
+    std::from_chars(name.data(), name.data() + name.size(), number);
+    if (item.path() == segment_file(number)) numbers.push_back(number);
+  }
+  std::ranges::sort(numbers);
+  return numbers;
+}
+
+std::vector<File> Journal::open_segments() const {
+  std::vector<File> segments;
+  for (const auto number : segment_numbers()) {
+    if (auto segment = File::open_if_there(segment_file(number), O_RDONLY)) segments.push_back(std::move(*segment));
+  }
+  return segments;
+}
+
+void Journal::remove_segments(std::uint32_t end) const {
+  std::error_code harmless;  // A segment that stays holds nothing that the log lacks.
+  for (const auto number : segment_numbers()) {
+    if (number >= end) break;
+    fs::remove(draft_file(number), harmless);
+    fs::remove(segment_file(number), harmless);
+  }
+}
+
+bool Journal::has_writer() const {
+  if (const auto held = is_locked(lock_file())) return *held;
+  const auto numbers = segment_numbers();
+  if (numbers.empty()) return false;
+  std::error_code gone;
+  const auto touched = fs::last_write_time(segment_file(numbers.back()), gone);
+  return !gone && fs::file_time_type::clock::now() - touched < kLongestQuiet;
+}
+
+File begin_segment(const fs::path& file, const Log& log) {
+  std::string header(kMagic);
+  encode(header, Header{.race_identity = race_identity(log)});
+  std::string bytes;
+  append_record(bytes, header);
+  File segment(file, O_WRONLY | O_CREAT | O_EXCL);
+  segment.write(bytes);
+  segment.sync();
+  sync_directory(file.parent_path());
+  return segment;
+}
+
+void append_entries(File& segment, std::span<const Entry> entries) {
+  std::string bytes;
+  std::string payload;
+  for (const auto& entry : entries) {
+    payload.clear();
+    encode(payload, entry);
+    append_record(bytes, payload);
+  }
+  segment.write(bytes);
+  segment.sync();
+}
+
+bool holds_entries(const File& segment) {
+  RecordReader reader(segment);
+  while (const auto record = reader.next()) {
+    if (!record->starts_with(kMagic)) return true;
+  }
+  return false;
+}
+
+std::size_t merge_segments(std::span<const File> segments, Log& log, Damage damage) {
+  if (segments.empty()) return 0;
+  const auto identity = race_identity(log);
+  const auto before = log.runs.size();
+  RunSet known;
+  for (const auto& run : log.runs) known.insert(run.run);
+
+  for (const auto& segment : segments) {
+    if (!holds_entries(segment)) continue;
+    RecordReader reader(segment);
+    while (auto record = reader.next()) {
+      if (record->starts_with(kMagic)) {
+        check_header(record->substr(kMagic.size()), segment, identity);
+        continue;
+      }
+      Entry entry;
+      decode(*record, entry);
+      if (entry.run.run.candidate >= log.study.candidates.size()) {
+        throw InputError("{}: this journal names a candidate that the log lacks", segment.path().string());
+      }
+      if (known.insert(entry.run.run)) add_entry(log, std::move(entry));
+    }
+    if (reader.damage()) report_damage(segment, *reader.damage(), damage);
+  }
+  return log.runs.size() - before;
+}
+
+}  // namespace qrace

@@ -1,0 +1,234 @@
+#include "scheduler/log/log_file.hpp"
+
+#include <algorithm>
+
+#include "common/hdf5_archive.hpp"
+#include "scheduler/log/run_set.hpp"
+
+namespace qrace {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kFormat = "qrace log";
+constexpr std::uint32_t kFormatVersion = 1;
+
+/// The parts of a Log whose stored form differs from the one in memory.
+struct Stored {
+  std::string study_file;
+  std::string settings;
+  std::string status;
+  std::int64_t winner = -1;
+  std::vector<std::int64_t> round_winners;
+  std::vector<std::uint32_t> curve_points;
+  std::vector<float> curve_losses;
+};
+
+void run_ids(const auto& group, auto& rows) {
+  group.column("candidate", rows, [](auto& row) -> auto& { return row.run.candidate; });
+  group.column("instance", rows, [](auto& row) -> auto& { return row.run.instance; });
+}
+
+/// Calls `visit` with the name of each number in a Summary, and a pointer to it.
+void summary_numbers(const auto& visit) {
+  visit("loss_bound", &Summary::loss_bound);
+  visit("floor", &Summary::floor);
+  visit("runs", &Summary::runs);
+  visit("rounds", &Summary::rounds);
+  visit("survivors", &Summary::survivors);
+  visit("parked", &Summary::parked);
+}
+
+/// The layout, for writing and for reading. Returns the groups to which the writer adds what only people read.
+auto transfer(const auto& root, auto& log, auto& stored) {
+  const auto study = root.group("study");
+  study.attribute("file", stored.study_file);
+  study.attribute("text", log.study.text);
+  study.attribute("settings", stored.settings);
+  study.attribute("data_fingerprint", log.data_fingerprint);
+  study.attribute("backend", log.backend);
+
+  const auto candidates = root.group("candidates");
+  candidates.column("name", log.study.candidates, &Candidate::name);
+  candidates.column("parameters", log.study.candidates, &Candidate::parameters);
+  candidates.column("axes", log.study.candidates, &Candidate::axes);
+  candidates.column("weights", log.study.candidates, &Candidate::weights);
+  candidates.column("runs", log.standing.candidates, &CandidateStanding::runs);
+  candidates.column("ceiling", log.standing.candidates, &CandidateStanding::ceiling);
+  candidates.column("floor", log.standing.candidates, &CandidateStanding::floor);
+  candidates.column("score", log.standing.candidates, &CandidateStanding::score);
+  candidates.column("fate", log.standing.candidates, &CandidateStanding::fate);
+  candidates.column("last_round", log.standing.candidates, &CandidateStanding::last_round);
+
+  const auto runs = root.group("runs");
+  run_ids(runs, log.runs);
+  runs.column("seed", log.runs, &LoggedRun::seed);
+  runs.column("loss", log.runs, &LoggedRun::loss);
+  runs.column("ending", log.runs, &LoggedRun::ending);
+  runs.column("seconds", log.runs, &LoggedRun::seconds);
+  runs.column("rank", log.runs, &LoggedRun::rank);
+  runs.column("start", log.runs, &LoggedRun::start);
+  runs.column("finished_at", log.runs, &LoggedRun::finished_at);
+
+  const auto certificate = root.group("certificate");
+  const auto rounds = root.group("rounds");
+  certificate.attribute("status", stored.status);
+  certificate.attribute("winner", stored.winner);
+  certificate.column("ceiling_rank", log.standing.ranks.ceiling);
+  certificate.column("floor_rank", log.standing.ranks.floor);
+  summary_numbers([&](const char* name, auto number) {
+    certificate.attribute(name, log.standing.summary.*number);
+    rounds.column(name, log.standing.rounds, [&](auto& round) -> auto& { return round.summary.*number; });
+  });
+  rounds.column("threshold", log.standing.rounds, &Round::threshold);
+  rounds.column("winner", stored.round_winners);
+
+  const auto starts = root.group("starts");
+  starts.column("unix_time", log.starts, &Start::unix_time);
+  starts.column("seconds", log.starts, &Start::seconds);
+  starts.column("workers", log.starts, &Start::workers);
+  starts.column("slots", log.starts, &Start::slots);
+  starts.column("max_runs", log.starts, &Start::max_runs);
+  starts.column("versions", log.starts, &Start::versions);
+  starts.column("placement", log.starts, &Start::placement);
+
+  const auto curves = root.group("curves");
+  run_ids(curves, log.curves);
+  curves.column("epochs", log.curves, &Curve::epochs);
+  curves.column("points", stored.curve_points);
+  curves.column("loss", stored.curve_losses);
+
+  const auto notes = root.group("notes");
+  run_ids(notes, log.notes);
+  notes.column("text", log.notes, &Note::text);
+  return std::pair(runs, certificate);
+}
+
+fs::path folder_of(const fs::path& file) { return fs::weakly_canonical(fs::absolute(file)).parent_path(); }
+
+std::int64_t stored_winner(const Summary& summary) { return summary.winner ? std::int64_t{*summary.winner} : -1; }
+
+Stored to_stored(const Log& log, const fs::path& file) {
+  const auto& summary = log.standing.summary;
+  // Relative, so that a folder with both the study and the log can move.
+  const auto study = fs::absolute(log.study.file);
+  Stored stored{(fs::proximate(study.parent_path(), folder_of(file)) / study.filename()).lexically_normal().string(),
+                log.study.settings.dump(), std::string(kStatusNames[static_cast<int>(summary.status)]),
+                stored_winner(summary)};
+  for (const auto& round : log.standing.rounds) stored.round_winners.push_back(stored_winner(round.summary));
+  for (const auto& curve : log.curves) {
+    stored.curve_points.push_back(curve.losses.size());
+    stored.curve_losses.insert(stored.curve_losses.end(), curve.losses.begin(), curve.losses.end());
+  }
+  return stored;
+}
+
+void require(bool condition, std::string_view problem) {
+  if (!condition) throw Error("{}", problem);
+}
+
+void restore_study(Study& study, const Stored& stored, const fs::path& file) {
+  study.file = fs::proximate((folder_of(file) / stored.study_file).lexically_normal());
+  study.settings = Json::parse(stored.settings);
+  study.seed = study.settings.at("seed");
+  Settings guarantee(study.settings.at("guarantee"), "[guarantee]");
+  Settings race(study.settings.at("race"), "[race]");
+  study.contest = read_contest(guarantee, race);
+  if (race.has("run_timeout")) study.run_timeout = race.number("run_timeout", kPositive);
+}
+
+void restore(Log& log, const Stored& stored) {
+  const auto restore_winner = [&](Summary& summary, std::int64_t winner) {
+    require(winner < std::ssize(log.study.candidates), "a winner is no candidate");
+    if (winner >= 0) summary.winner = winner;
+  };
+  auto& standing = log.standing;
+  const auto* status = std::ranges::find(kStatusNames, stored.status);
+  require(status != kStatusNames.end(), "its status is unknown");
+  standing.summary.status = static_cast<Status>(status - kStatusNames.begin());
+  restore_winner(standing.summary, stored.winner);
+  require(stored.round_winners.size() == standing.rounds.size(), "the columns of /rounds differ in length");
+  for (std::size_t i = 0; i < standing.rounds.size(); ++i) {
+    restore_winner(standing.rounds[i].summary, stored.round_winners[i]);
+  }
+
+  require(stored.curve_points.size() == log.curves.size(), "the columns of /curves differ in length");
+  std::span losses(stored.curve_losses);
+  for (std::size_t i = 0; i < log.curves.size(); ++i) {
+    require(stored.curve_points[i] <= losses.size(), "/curves/loss is too short");
+    log.curves[i].losses.assign(losses.begin(), losses.begin() + stored.curve_points[i]);
+    losses = losses.subspan(stored.curve_points[i]);
+  }
+}
+
+/// Checks what the rest of the program takes for granted. Whether the certificate follows is for `verify` to say.
+void check_consistency(const Log& log) {
+  const auto count = log.study.candidates.size();
+  require(count > 0 && count == log.standing.candidates.size(), "the columns of /candidates differ in length");
+  require(!log.starts.empty(), "/starts is empty");
+  RunSet seen;
+  std::vector<std::uint32_t> counted(count);
+  for (const auto& run : log.runs) {
+    require(run.run.candidate < count && run.run.instance < kMostInstances,
+            "a run is of no known candidate or instance");
+    require(static_cast<std::size_t>(run.ending) < kEndingNames.size(), "a run has an unknown ending");
+    require(seen.insert(run.run), "a run is listed twice");
+    counted[run.run.candidate] += is_counted(log, run);
+  }
+  for (std::size_t i = 0; i < count; ++i) {
+    require(counted[i] == log.standing.candidates[i].runs, "a counted run is missing from /runs");
+    require(static_cast<std::size_t>(log.standing.candidates[i].fate) < kFateNames.size(), "a fate is unknown");
+  }
+  for (const auto& note : log.notes) require(note.run.candidate < count, "a note is of no known candidate");
+}
+
+void check_format(const ArchiveReader& root, const fs::path& file) {
+  std::string format;
+  if (root.has_attribute("format")) root.attribute("format", format);
+  if (format != kFormat) throw InputError("{}: this HDF5 file is not a qrace log", file.string());
+  std::uint32_t version = 0;
+  root.attribute("format_version", version);
+  if (version > kFormatVersion) {
+    throw InputError("{}: this log has format {}, and this qrace reads up to {}; use a newer qrace", file.string(),
+                     version, kFormatVersion);
+  }
+}
+
+}  // namespace
+
+void write_log_file(const Log& log, const fs::path& draft, const fs::path& file) {
+  const auto stored = to_stored(log, file);
+  write_archive(draft, [&](const ArchiveWriter& root) {
+    root.attribute("format", std::string(kFormat));
+    root.attribute("format_version", kFormatVersion);
+    const auto [runs, certificate] = transfer(root, log, stored);
+    runs.column("counted", log.runs, [&](const LoggedRun& run) -> std::uint8_t { return is_counted(log, run); });
+    certificate.attribute("guarantee", log.study.settings.at("guarantee").dump());
+    if (stored.winner >= 0) certificate.attribute("winner_name", log.study.candidates[stored.winner].name);
+  });
+}
+
+Log read_log_file(const fs::path& file) {
+  const auto archive = open_hdf5(file);
+  try {
+    const ArchiveReader root(archive.openGroup("/"));
+    check_format(root, file);
+    Log log;
+    Stored stored;
+    transfer(root, log, stored);
+    restore_study(log.study, stored, file);
+    restore(log, stored);
+    check_consistency(log);
+    return log;
+  } catch (const SettingError& error) {
+    throw InputError("{}: this log is damaged: {}", file.string(), error.what());
+  } catch (const InputError&) {
+    throw;
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (...) {
+    throw InputError("{}: this log is damaged: {}", file.string(), current_trouble().message);
+  }
+}
+
+}  // namespace qrace

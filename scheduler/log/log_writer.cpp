@@ -1,0 +1,96 @@
+#include "scheduler/log/log_writer.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "scheduler/log/log_file.hpp"
+
+namespace qrace {
+namespace {
+
+constexpr double kLookAroundSeconds = 1;
+constexpr double kLeastRewriteSeconds = 30;
+/// Rewriting takes at most one part in this many of the time.
+constexpr double kRestPerRewrite = 50;
+
+std::uint32_t next_segment_number(const Journal& journal) {
+  const auto numbers = journal.segment_numbers();
+  return numbers.empty() ? 1 : numbers.back() + 1;
+}
+
+}  // namespace
+
+LogWriter::LogWriter(Journal journal, Log log)
+    : journal_(std::move(journal)),
+      log_(std::move(log)),
+      start_(log_.starts.size() - 1),
+      segment_number_(next_segment_number(journal_)),
+      segment_(begin_segment(journal_.segment_file(segment_number_), log_)),
+      look_around_(kLookAroundSeconds),
+      next_rewrite_(kLeastRewriteSeconds) {
+  rewrite();
+  journal_.remove_segments(segment_number_);
+}
+
+void LogWriter::append(std::span<const Entry> entries) {
+  if (entries.empty()) return;
+  for (const auto& entry : entries) fresh_.emplace_back(entry).run.start = start_;
+  if (std::exchange(segment_is_torn_, true)) return;
+  append_entries(segment_, std::span(fresh_).last(entries.size()));
+  segment_is_torn_ = false;
+}
+
+void LogWriter::tend(double now, const Race& race) {
+  if (!look_around_.due(now)) return;
+  check_not_superseded();
+  futimens(segment_.descriptor(), nullptr);  // The sign of life where there are no locks.
+  if (rewriting_.valid()) {
+    if (rewriting_.wait_for(Seconds(0)) != std::future_status::ready) return;
+    next_rewrite_ = now + std::max(kLeastRewriteSeconds, kRestPerRewrite * rewriting_.get());
+  }
+  if (now < next_rewrite_ || fresh_.empty()) return;
+  rewriting_ = std::async(std::launch::async,
+                          [this, now, entries = std::exchange(fresh_, {}), standing = race.standing()]() mutable {
+                            absorb(std::move(entries), now, std::move(standing));
+                            return rewrite();
+                          });
+}
+
+void LogWriter::close(double now, Standing standing) {
+  if (rewriting_.valid()) rewriting_.wait();
+  absorb(std::exchange(fresh_, {}), now, std::move(standing));
+  rewrite();
+  journal_.remove_segments(segment_number_ + 1);
+}
+
+void LogWriter::check_not_superseded() const {
+  if (segment_.still_has_its_name() && next_segment_number(journal_) == segment_number_ + 1) return;
+  // Like a refused second writer: a job script that restarted this one would take the log back, and so on for ever.
+  throw InputError("another qrace has taken over {}, or its journal was removed; this one stops",
+                   journal_.log_file().string());
+}
+
+void LogWriter::absorb(std::vector<Entry> entries, double now, Standing standing) {
+  for (auto& entry : entries) add_entry(log_, std::move(entry));
+  log_.starts.back().seconds = now;
+  log_.standing = std::move(standing);
+}
+
+double LogWriter::rewrite() {
+  const Stopwatch watch;
+  const auto draft = journal_.draft_file(segment_number_);
+  try {
+    check_not_superseded();
+    write_log_file(log_, draft, journal_.log_file());
+    check_not_superseded();
+    replace_file(draft, journal_.log_file());
+  } catch (...) {
+    std::error_code harmless;
+    std::filesystem::remove(draft, harmless);
+    throw;
+  }
+  return watch.seconds();
+}
+
+}  // namespace qrace

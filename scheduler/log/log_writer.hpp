@@ -1,0 +1,49 @@
+#pragma once
+
+#include <future>
+#include <span>
+#include <vector>
+
+#include "common/clock.hpp"
+#include "scheduler/log/journal.hpp"
+
+namespace qrace {
+
+/// Keeps one start's results on disk. Each goes to the journal at once; now and then, and at the end, the HDF5 file is
+/// written whole and renamed into place. The caller holds the WriterLock. A failing disk is a MachineError.
+class LogWriter {
+ public:
+  /// `log` holds all that the journal does, and its last start is this one. Writes it before returning.
+  LogWriter(Journal journal, Log log);
+
+  /// Returns when the entries are on disk. If it throws, they still reach the log that `close` writes.
+  void append(std::span<const Entry> entries);
+
+  /// Call it often, with the seconds since this start. It rewrites the log, on another thread, when that is due.
+  void tend(double now, const Race& race);
+
+  /// Writes the log and removes the journal. If it throws, the old log and the journal are still whole.
+  void close(double now, Standing standing);
+
+  /// Only before the first `tend`, and after `close` has returned or thrown.
+  Log& log() { return log_; }
+
+ private:
+  void check_not_superseded() const;
+  void absorb(std::vector<Entry> entries, double now, Standing standing);
+  /// Returns the seconds that it took.
+  double rewrite();
+
+  Journal journal_;
+  Log log_;  // The other thread's while `rewriting_` is valid.
+  std::uint32_t start_;
+  std::uint32_t segment_number_;
+  File segment_;
+  bool segment_is_torn_ = false;
+  std::vector<Entry> fresh_;
+  Every look_around_;
+  double next_rewrite_;
+  std::future<double> rewriting_;
+};
+
+}  // namespace qrace

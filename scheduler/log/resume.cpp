@@ -1,0 +1,102 @@
+#include "scheduler/log/resume.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+#include <unordered_set>
+
+#include "common/text.hpp"
+#include "scheduler/log/log_file.hpp"
+
+namespace qrace {
+namespace {
+
+constexpr std::string_view kCure = "a resume may change budgets only, so restore it or choose another --log";
+
+/// Adds a phrase for each key whose value differs.
+void compare(const Json& was, const Json& now, const std::string& path, std::vector<std::string>& differences) {
+  if (was == now) return;
+  if (!was.is_object() || !now.is_object()) {
+    const auto shown = [](const Json& value) { return value.is_null() ? "not set" : value.dump(); };
+    differences.push_back(fmt::format("{} was {} and is now {}", path, shown(was), shown(now)));
+    return;
+  }
+  std::set<std::string> keys;
+  for (const auto* table : {&was, &now}) {
+    for (const auto& item : table->items()) keys.insert(item.key());
+  }
+  for (const auto& key : keys) {
+    compare(was.value(key, Json()), now.value(key, Json()), path.empty() ? key : fmt::format("{}.{}", path, key),
+            differences);
+  }
+}
+
+std::vector<const Candidate*> only_in(const Study& study, const Study& other) {
+  std::unordered_set<std::string_view> known;
+  for (const auto& candidate : other.candidates) known.insert(candidate.parameters);
+  std::vector<const Candidate*> rest;
+  for (const auto& candidate : study.candidates) {
+    if (!known.contains(candidate.parameters)) rest.push_back(&candidate);
+  }
+  return rest;
+}
+
+std::vector<std::string> differences_between(const Study& was, const Study& now) {
+  std::vector<std::string> differences;
+  compare(was.settings, now.settings, "", differences);
+  const auto gone = only_in(was, now);
+  const auto added = only_in(now, was);
+  if (gone.empty() && added.empty()) return differences;
+
+  std::vector<std::string> example;
+  if (!gone.empty() && !added.empty()) {
+    compare(Json::parse(gone[0]->parameters), Json::parse(added[0]->parameters), "", example);
+  } else {
+    example.push_back((gone.empty() ? added : gone)[0]->parameters);
+  }
+  differences.push_back(fmt::format("[[candidates]] lost {} and gained {} (the first: {})",
+                                    counted(gone.size(), "candidate"), added.size(), fmt::join(example, ", ")));
+  return differences;
+}
+
+}  // namespace
+
+std::optional<Log> find_log(const Journal& journal, const Study& study) {
+  const auto& file = journal.log_file();
+  if (!exists(file) || (is_regular_file(file) && is_empty(file))) return {};
+  Log log;
+  try {
+    log = read_log_file(file);
+  } catch (const InputError& error) {
+    throw InputError("{}; it is left as it is, so choose another --log", error.what());
+  }
+  if (const auto differences = differences_between(log.study, study); !differences.empty()) {
+    throw InputError("{} is not the study of {}: {}; {}", study.file.string(), file.string(),
+                     fmt::join(differences, "; "), kCure);
+  }
+  // The log's order of candidates stays, since its runs refer to it.
+  log.study.file = study.file;
+  log.study.text = study.text;
+  return log;
+}
+
+void check_same_equipment(const Log& log, const std::string& data_fingerprint, const std::string& backend) {
+  if (data_fingerprint != log.data_fingerprint) {
+    throw InputError("{}: the values in its [data] are not those that the race began with (fingerprint {}, was {}); {}",
+                     log.study.file.string(), data_fingerprint, log.data_fingerprint, kCure);
+  }
+  if (backend != log.backend) {
+    throw InputError("the race began on the back end {0} and would go on with {1}; resume it with --device {0}",
+                     log.backend, backend);
+  }
+}
+
+void check_no_orphan(const Journal& journal) {
+  if (std::ranges::none_of(journal.open_segments(), holds_entries)) return;
+  throw InputError(
+      "{} holds results of a race whose log is gone; remove it to start afresh, or keep them with --salvage",
+      journal.folder().string());
+}
+
+}  // namespace qrace

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <unordered_map>
+
+#include "common/run.hpp"
+
+namespace qrace {
+
+/// A set of runs. A candidate's instances are mostly consecutive, so 64 share a word.
+class RunSet {
+ public:
+  /// False if the run was there already.
+  bool insert(RunId run) {
+    auto& word = words_[std::uint64_t{run.candidate} << 32 | run.instance / 64];
+    const auto bit = std::uint64_t{1} << run.instance % 64;
+    const bool fresh = (word & bit) == 0;
+    word |= bit;
+    return fresh;
+  }
+
+ private:
+  std::unordered_map<std::uint64_t, std::uint64_t> words_;
+};
+
+}  // namespace qrace
