@@ -8,17 +8,27 @@
 #include <boost/program_options/positional_options.hpp>
 #include <cstdio>
 
-#include "common/hdf5.hpp"
 #include "common/text.hpp"
+#include "common/version.hpp"
 #include "scheduler/cli/command.hpp"
+#include "scheduler/coordinator/launch.hpp"
 
 namespace qrace {
 
 // Each is defined in the file of its name.
+extern const Command run_command;
+extern const Command status_command;
+extern const Command report_command;
 
 namespace {
 
-std::vector<Command> commands() { return {}; }
+std::vector<Command> commands() {
+  return {
+      run_command,
+      status_command,
+      report_command,
+  };
+}
 
 void print_overview(std::FILE* stream) {
   fmt::print(stream, "qrace races candidate models and certifies the one to trust.\n\nusage: qrace COMMAND ...\n\n");
@@ -36,7 +46,7 @@ Command find_command(const std::string& name) {
   throw InputError("unknown command \"{}\"{}", name, hint.empty() ? "; `qrace --help` lists them" : hint);
 }
 
-ExitStatus run_command(const Command& command, std::span<const std::string> arguments, const Workshop& workshop) {
+ExitStatus parse_and_run(const Command& command, std::span<const std::string> arguments, const Workshop& workshop) {
   po::options_description listed("options", 120);
   command.describe(listed);
   listed.add_options()("json", "print the result as JSON")("help,h", "print this help");
@@ -80,12 +90,11 @@ ExitStatus dispatch(std::span<const std::string> arguments, const Workshop& work
     print_overview(stdout);
     return exit_success;
   }
-  return run_command(find_command(arguments[0]), arguments.subspan(1), workshop);
-}
-
-int complain(std::string_view message, ExitStatus status) {
-  fmt::print(stderr, "qrace: {}\n", message);
-  return status;
+  if (arguments[0] == "--version") {
+    fmt::print("{}\n", version_text());
+    return exit_success;
+  }
+  return parse_and_run(find_command(arguments[0]), arguments.subspan(1), workshop);
 }
 
 }  // namespace
@@ -93,14 +102,10 @@ int complain(std::string_view message, ExitStatus status) {
 int run_program(std::span<const std::string> arguments, const Workshop& workshop) {
   try {
     const auto status = dispatch(arguments, workshop);
-    if (std::fflush(stdout) != 0) throw MachineError("could not write to standard output");
+    if (std::fflush(stdout) != 0) throw Error("could not write to standard output");
     return status;
-  } catch (const InputError& error) {
-    return complain(error.what(), exit_bad_input);
-  } catch (const std::exception& error) {
-    return complain(error.what(), exit_failure);
-  } catch (const H5::Exception& error) {
-    return complain("HDF5: " + error.getDetailMsg(), exit_failure);
+  } catch (...) {
+    return report_current_trouble();
   }
 }
 

@@ -1,0 +1,51 @@
+#include "scheduler/cli/options.hpp"
+
+#include <charconv>
+
+#include "common/duration.hpp"
+
+namespace qrace {
+namespace {
+
+constexpr std::uint64_t kMostTrainers = 4096;
+constexpr double kLeastWorkerTimeout = 0.5;
+
+}  // namespace
+
+std::optional<std::uint64_t> count_option(const po::variables_map& options, const std::string& name) {
+  if (!options.contains(name)) return {};
+  const std::string_view text = options[name].as<std::string>();
+  std::uint64_t count = 0;
+  if (std::from_chars(text.begin(), text.end(), count).ptr != text.end() || count == 0) {
+    throw InputError("--{} is \"{}\"; it must be a whole number of at least 1, in digits alone", name, text);
+  }
+  return count;
+}
+
+std::optional<double> duration_option(const po::variables_map& options, const std::string& name) {
+  if (!options.contains(name)) return {};
+  const auto& text = options[name].as<std::string>();
+  if (const auto seconds = parse_duration(text)) return seconds;
+  throw InputError("--{} is \"{}\"; write a duration as {}", name, text, kDurationForms);
+}
+
+void describe_worker_options(po::options_description& options) {
+  const auto text = [](const char* name) { return po::value<std::string>()->value_name(name); };
+  auto add = options.add_options();
+  add("device", text("NAME")->default_value("auto"), "auto, cpu, cuda, or torch-cpu (the slow reference)");
+  add("trainers", text("N"), "trainers on each worker (default: one a core; one for a GPU or a command)");
+  add("worker-timeout", text("TIME")->default_value("60s"), "give a worker's runs to others after this much silence");
+}
+
+WorkerOptions read_worker_options(const po::variables_map& options, const std::filesystem::path& log_file) {
+  Settings device({{"--device", options["device"].as<std::string>()}}, "the options");
+  const auto trainers = count_option(options, "trainers").value_or(0);
+  if (trainers > kMostTrainers) throw InputError("--trainers is {}; the most is {}", trainers, kMostTrainers);
+  const auto worker_timeout = duration_option(options, "worker-timeout").value();
+  if (worker_timeout < kLeastWorkerTimeout)
+    throw InputError("--worker-timeout must be {}s or more", kLeastWorkerTimeout);
+  return {device.choice("--device", kDeviceNames, Device::automatic), static_cast<std::uint32_t>(trainers),
+          worker_timeout, log_file.string() + ".outputs"};
+}
+
+}  // namespace qrace

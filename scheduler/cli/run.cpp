@@ -1,0 +1,59 @@
+#include "common/launcher.hpp"
+#include "common/text.hpp"
+#include "scheduler/cli/options.hpp"
+#include "scheduler/coordinator/launch.hpp"
+#include "scheduler/coordinator/run_study.hpp"
+#include "scheduler/report/text_report.hpp"
+
+namespace qrace {
+namespace {
+
+void describe(po::options_description& options) {
+  const auto text = [](const char* name) { return po::value<std::string>()->value_name(name); };
+  auto add = options.add_options();
+  add("log", text("RUN.h5"), "the log to begin or resume (default: the study's name with .log.h5)");
+  add("max-runs", text("N"), "stop after this many counted runs, over all starts");
+  add("time-limit", text("TIME"), "stop, resumable, before this start has lasted 90m, 12h or D-HH:MM:SS");
+  add("wait", text("TIME")->default_value("3s"), "how long to wait for another writer of the log to leave");
+  add("salvage", "keep the sound results of a damaged journal, or of one whose log is gone");
+  describe_worker_options(options);
+}
+
+RunOptions read_options(const po::variables_map& options, const std::filesystem::path& study) {
+  const std::filesystem::path log_file =
+      options.contains("log") ? options["log"].as<std::string>() : study.stem().string() + ".log.h5";
+  if (!log_file.has_filename()) throw InputError("--log is \"{}\"; it must name a file", log_file.string());
+  return {.log_file = log_file,
+          .workers = read_worker_options(options, log_file),
+          .max_runs = count_option(options, "max-runs"),
+          .time_limit = std::min(duration_option(options, "time-limit").value_or(kInfinity),
+                                 slurm_time_left().value_or(kInfinity)),
+          .lock_wait = duration_option(options, "wait").value(),
+          .salvage = options.contains("salvage")};
+}
+
+ExitStatus run(const po::variables_map& options, const Workshop& workshop) {
+  const Stopwatch watch;
+  const std::filesystem::path study_file = options["STUDY"].as<std::string>();
+  const auto run_options = read_options(options, study_file);
+  return with_crew(workshop, [&](Crew& crew) {
+    const auto [log, trouble] = run_study(read_study(study_file, workshop.read_data), run_options, crew, watch);
+    if (trouble && trouble->status != exit_resumable) throw_trouble(*trouble);
+    if (wants_json(options)) {
+      print_json(race_json(log));
+    } else {
+      fmt::print("{}`qrace report {}` ranks the candidates.\n", verdict_text(log), run_options.log_file.string());
+    }
+    if (!trouble) return exit_success;
+    std::fflush(stdout);
+    fmt::print(stderr, "qrace: {}. Run the same command to resume.\n", trouble->message);
+    return exit_resumable;
+  });
+}
+
+}  // namespace
+
+extern const Command run_command{
+    "run", "Race a study's candidates, or resume the race; alone, or under mpirun or srun", {"STUDY"}, describe, run};
+
+}  // namespace qrace

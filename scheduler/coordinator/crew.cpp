@@ -1,0 +1,197 @@
+#include "scheduler/coordinator/crew.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/duration.hpp"
+#include "common/signals.hpp"
+
+namespace qrace {
+namespace {
+
+constexpr int kMostTries = 4;
+/// After losing a run a worker gets nothing for this long, so that a sound one is offered the run first.
+constexpr double kRestSeconds = 0.5;
+/// Once the first worker has the data, the others get this many times as long, or as many timeouts.
+constexpr double kLoadingPatience = 10;
+constexpr double kHaltSeconds = 3;
+/// A queue holds this much work: enough to cover a round trip and a write to the journal.
+constexpr double kQueueSeconds = 0.02;
+constexpr double kDeepestQueue = 512;
+/// Longer runs are never queued: the round trip is nothing beside them, and a queued run may wait while others idle.
+constexpr double kLongestQueuedRun = 1;
+constexpr int kMostLettersAtOnce = 4096;
+
+}  // namespace
+
+Crew::Crew(Channel& channel, int first_rank, int count) : channel_(channel) {
+  for (int i = 0; i < count; ++i) workers_.push_back({.rank = first_rank + i});
+}
+
+std::map<int, Ready> Crew::set_up(const Setup& setup) {
+  worker_timeout_ = setup.worker_timeout;
+  for (const auto& worker : workers_) channel_.send(worker.rank, setup);
+  for (Backoff backoff; any(State::loading) && !trouble_; backoff.sleep()) collect();
+  if (trouble_) throw_trouble(*trouble_);
+  std::map<int, Ready> ready;
+  for (const auto& worker : workers_) {
+    if (worker.state == State::working) ready[worker.rank] = *worker.ready;
+  }
+  return ready;
+}
+
+Harvest Crew::collect() {
+  now_ = clock_.now();
+  Harvest harvest;
+  for (int letters = 0; letters < kMostLettersAtOnce; ++letters) {
+    auto letter = channel_.receive();
+    if (!letter) break;
+    take(workers_.at(letter->sender - workers_.front().rank), letter->message, harvest);
+  }
+  if (roll_call_.due(now_)) notice_silence(harvest);
+  if (const auto signal = stop_signal()) complain({exit_resumable, fmt::format("stopped by {}", *signal)});
+  return harvest;
+}
+
+void Crew::take(Worker& worker, Message& message, Harvest& harvest) {
+  worker.last_heard = now_;
+  if (worker.state == State::silent && worker.ready && !std::holds_alternative<Died>(message)) {
+    fmt::print(stderr, "qrace: rank {} answers again\n", worker.rank);
+    worker.state = State::working;
+  }
+  if (auto* report = std::get_if<Report>(&message)) {
+    take_report(worker, *report, harvest);
+  } else if (auto* ready = std::get_if<Ready>(&message); ready && worker.state == State::loading) {
+    worker.ready = std::move(*ready);
+    worker.state = State::working;
+    loading_deadline_ = std::min(loading_deadline_, now_ + kLoadingPatience * std::max(now_, worker_timeout_));
+  } else if (auto* trouble = std::get_if<Trouble>(&message)) {
+    complain(std::move(*trouble));
+  } else if (std::holds_alternative<Heartbeat>(message)) {
+    channel_.send(worker.rank, Heartbeat{});
+  } else if (std::holds_alternative<Halted>(message)) {
+    worker.state = State::halted;
+  } else if (std::holds_alternative<Died>(message)) {
+    give_up_on(worker, State::dead, "died", harvest);
+  }
+}
+
+void Crew::take_report(Worker& worker, Report& report, Harvest& harvest) {
+  for (auto& result : report.results) {
+    worker.training.erase(result.run);
+    const double seconds = result.seconds;
+    typical_seconds_ =
+        std::isinf(typical_seconds_) ? std::max(seconds, kQueueSeconds) : std::lerp(typical_seconds_, seconds, 0.05);
+    harvest.finished.push_back({worker.rank, std::move(result)});
+  }
+  for (const auto& [run, reason] : report.lost) {
+    if (worker.training.erase(run) == 0 || halting_) continue;
+    worker.resting_until = now_ + kRestSeconds;
+    lose(run, fmt::format("on rank {}: {}", worker.rank, reason), harvest);
+  }
+}
+
+void Crew::notice_silence(Harvest& harvest) {
+  for (auto& worker : workers_) {
+    if (worker.state == State::working && now_ - worker.last_heard > worker_timeout_) {
+      give_up_on(worker, State::silent, "has been silent for " + format_duration(worker_timeout_), harvest);
+    } else if (worker.state == State::loading && now_ > loading_deadline_) {
+      give_up_on(worker, State::silent, "is far too slow to load the data", harvest);
+    }
+  }
+}
+
+void Crew::give_up_on(Worker& worker, State state, std::string_view what_happened, Harvest& harvest) {
+  worker.state = state;
+  if (halting_) return;
+  const auto event = fmt::format("rank {} {}", worker.rank, what_happened);
+  const auto runs = std::exchange(worker.training, {});
+  for (const auto run : runs) lose(run, event, harvest);
+  if (any(State::working) || any(State::loading)) {
+    fmt::print(stderr, "qrace: {}; the others take over its runs\n", event);
+  } else {
+    complain({exit_resumable, event + ", and no worker is left"});
+  }
+}
+
+void Crew::lose(RunId run, std::string_view reason, Harvest& harvest) {
+  harvest.lost.push_back(run);
+  if (++times_lost_[run] < kMostTries) return;
+  complain({exit_resumable, fmt::format("instance {} of candidate {} was lost {} times, the last time {}", run.instance,
+                                        run.candidate, kMostTries, reason)});
+}
+
+void Crew::complain(Trouble trouble) {
+  if (!trouble_) trouble_ = std::move(trouble);
+}
+
+void Crew::assign(const JobSource& needed, const JobSource& look_ahead) {
+  if (!deal(needed, 1)) {
+    deal(look_ahead, 1);
+  } else if (typical_seconds_ < kLongestQueuedRun) {
+    deal(needed, 1 + static_cast<std::size_t>(std::min(std::ceil(kQueueSeconds / typical_seconds_), kDeepestQueue)));
+  }
+  for (auto& worker : workers_) {
+    if (!worker.unsent.empty()) channel_.send(worker.rank, Assign{std::exchange(worker.unsent, {})});
+  }
+}
+
+bool Crew::deal(const JobSource& source, std::size_t depth) {
+  const auto is_full = [&](const Worker* worker) { return worker->training.size() >= depth * worker->ready->slots; };
+  std::vector<Worker*> hungry;
+  for (auto& worker : workers_) {
+    if (worker.state == State::working && now_ >= worker.resting_until && !is_full(&worker)) hungry.push_back(&worker);
+  }
+  for (; !hungry.empty(); std::erase_if(hungry, is_full)) {
+    for (auto* worker : hungry) {
+      // Neighbours in the source are alike, and a worker with many slots trains like runs together.
+      for (std::size_t slot = 0; slot < worker->ready->slots && !is_full(worker); ++slot) {
+        auto job = source();
+        if (!job) return false;
+        worker->training.insert(job->run);
+        worker->unsent.push_back(std::move(*job));
+      }
+    }
+  }
+  return true;
+}
+
+bool Crew::is_training(RunId run) const {
+  return std::ranges::any_of(workers_, [&](const Worker& worker) { return worker.training.contains(run); });
+}
+
+void Crew::cancel_if(const std::function<bool(RunId)>& unwanted) {
+  for (auto& worker : workers_) {
+    Cancel cancel;
+    std::ranges::copy_if(worker.training, std::back_inserter(cancel.runs), unwanted);
+    for (const auto run : cancel.runs) worker.training.erase(run);
+    if (!cancel.runs.empty()) channel_.send(worker.rank, std::move(cancel));
+  }
+}
+
+Harvest Crew::halt() {
+  Harvest all;
+  if (std::exchange(halting_, true)) return all;
+  for (const auto& worker : workers_) {
+    if (worker.state == State::working) channel_.send(worker.rank, Halt{});
+  }
+  Backoff backoff;
+  for (const Stopwatch watch; any(State::working) && watch.seconds() < kHaltSeconds; backoff.sleep()) {
+    std::ranges::move(collect().finished, std::back_inserter(all.finished));
+  }
+  return all;
+}
+
+bool Crew::dismiss(ExitStatus status) {
+  halt();
+  for (const auto& worker : workers_) {
+    if (worker.state != State::dead) channel_.send(worker.rank, Exit{status});
+  }
+  return !any(State::silent) && !any(State::working);
+}
+
+bool Crew::any(State state) const {
+  return std::ranges::any_of(workers_, [&](const Worker& worker) { return worker.state == state; });
+}
+
+}  // namespace qrace

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "common/channel.hpp"
+#include "common/clock.hpp"
+
+namespace qrace {
+
+struct Finished {
+  int rank = 0;
+  Result result;
+};
+
+/// What has come back from the workers.
+struct Harvest {
+  std::vector<Finished> finished;  ///< A worker that was given up on may return, so a run can finish twice.
+  std::vector<RunId> lost;         ///< To be handed out again.
+
+  bool empty() const { return finished.empty() && lost.empty(); }
+};
+
+/// Gives the next job, or nothing for now.
+using JobSource = std::function<std::optional<Job>()>;
+
+/// The workers as the coordinator sees them: what each is training, and whether it still answers.
+class Crew {
+ public:
+  /// The workers have the ranks `first_rank` … `first_rank + count − 1`.
+  Crew(Channel& channel, int first_rank, int count);
+
+  /// Has the workers load the data. Returns what each that is ready says of itself, or throws the first trouble.
+  std::map<int, Ready> set_up(const Setup& setup);
+
+  /// Never blocks. Call it many times a second: it also answers heartbeats and notices silence.
+  Harvest collect();
+
+  /// Fills idle slots from `needed`, then from `look_ahead`. While runs are short, it queues more from `needed`.
+  void assign(const JobSource& needed, const JobSource& look_ahead);
+
+  bool is_training(RunId run) const;
+  void cancel_if(const std::function<bool(RunId)>& unwanted);
+
+  /// Why the work cannot go on: a signal, an error on a worker, a run lost again and again, or no worker left.
+  const std::optional<Trouble>& trouble() const { return trouble_; }
+
+  /// Stops all training, and returns what had finished.
+  Harvest halt();
+
+  /// Tells the workers to exit. Returns false if some may not hear it, and are not known to be dead.
+  bool dismiss(ExitStatus status);
+
+ private:
+  enum class State { loading, working, silent, halted, dead };
+
+  struct Worker {
+    int rank = 0;
+    State state = State::loading;
+    std::optional<Ready> ready;
+    std::set<RunId> training;
+    std::vector<Job> unsent;
+    double last_heard = 0;
+    double resting_until = 0;
+  };
+
+  void take(Worker& worker, Message& message, Harvest& harvest);
+  void take_report(Worker& worker, Report& report, Harvest& harvest);
+  void notice_silence(Harvest& harvest);
+  void give_up_on(Worker& worker, State state, std::string_view what_happened, Harvest& harvest);
+  void lose(RunId run, std::string_view reason, Harvest& harvest);
+  void complain(Trouble trouble);
+  /// Deals jobs round until each worker has `depth` for each slot. False if the source ran dry.
+  bool deal(const JobSource& source, std::size_t depth);
+  bool any(State state) const;
+
+  Channel& channel_;
+  std::vector<Worker> workers_;
+  AwakeClock clock_;
+  double now_ = 0;
+  double worker_timeout_ = kInfinity;
+  double loading_deadline_ = kInfinity;
+  Every roll_call_{0.1};
+  double typical_seconds_ = kInfinity;
+  std::map<RunId, int> times_lost_;
+  bool halting_ = false;
+  std::optional<Trouble> trouble_;
+};
+
+}  // namespace qrace

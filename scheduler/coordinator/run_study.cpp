@@ -1,0 +1,68 @@
+#include "scheduler/coordinator/run_study.hpp"
+
+#include <ctime>
+
+#include "common/text.hpp"
+#include "common/version.hpp"
+#include "scheduler/coordinator/coordinator.hpp"
+#include "scheduler/log/resume.hpp"
+#include "scheduler/log/writer_lock.hpp"
+#include "scheduler/report/progress.hpp"
+
+namespace qrace {
+namespace {
+
+/// Racing stops this share of the time limit early, and at most so many seconds, to leave time for the log.
+constexpr double kReserveShare = 0.05;
+constexpr double kLongestReserve = 30;
+
+void announce(const Log& log, const Roster& roster) {
+  const auto candidates = counted(log.study.candidates.size(), "candidate");
+  const auto what = log.runs.empty()
+                        ? fmt::format("Racing {}", candidates)
+                        : fmt::format("Resuming {} from {}", candidates, counted(log.runs.size(), "training"));
+  fmt::print(stderr, "{} on {}, {} at a time\n{}", what, counted(roster.workers, "worker"),
+             counted(roster.slots, "training"), roster.placement);
+}
+
+}  // namespace
+
+RaceEnd run_study(const Study& study, const RunOptions& options, Crew& crew, const Stopwatch& watch) {
+  const Journal journal(options.log_file);
+  const WriterLock lock(journal.lock_file(), options.lock_wait);
+  auto found = find_log(journal, study);
+  const bool resumes = found.has_value();
+  if (!resumes && !options.salvage) check_no_orphan(journal);
+
+  // A smaller budget than is spent already must not take back what was counted.
+  auto max_runs = options.max_runs;
+  if (max_runs && resumes) max_runs = std::max(*max_runs, found->standing.summary.runs);
+
+  const auto roster = muster(crew, study, options.workers);
+  Log log = resumes ? std::move(*found) : Log{study, roster.data_fingerprint, roster.backend};
+  check_same_equipment(log, roster.data_fingerprint, roster.backend);
+  const auto damage = options.salvage ? Damage::skip_and_warn : Damage::refuse;
+  if (merge_segments(journal.open_segments(), log, damage) == 0 && is_final(log.standing.summary.status)) {
+    journal.remove_segments(std::numeric_limits<std::uint32_t>::max());
+    return {std::move(log)};
+  }
+
+  log.starts.push_back(
+      {std::time(nullptr), 0, roster.workers, roster.slots, max_runs.value_or(0), version_text(), roster.placement});
+  const auto race = resume_race(log);
+  log.standing = race->standing();
+  announce(log, roster);
+  // The writer's thread changes the log's runs and standing, but never its study.
+  LogWriter writer(journal, std::move(log));
+  Progress progress(study.candidates.size());
+  const double reserve = std::min(kReserveShare * options.time_limit, kLongestReserve);
+  auto trouble = Coordinator(writer.log().study, *race, crew, writer, watch)
+                     .run(options.time_limit - reserve, [&](const Summary& summary) { progress.show(summary); });
+  progress.show_last(race->summary());
+
+  // An empty log of a broken study would only stand in the way of the mended one.
+  if (trouble && trouble->status == exit_bad_input && writer.log().runs.empty()) remove(journal.log_file());
+  return {std::move(writer.log()), std::move(trouble)};
+}
+
+}  // namespace qrace

@@ -1,0 +1,145 @@
+#include "scheduler/report/text_report.hpp"
+
+#include <algorithm>
+#include <sstream>
+
+#include "common/text.hpp"
+#include "scheduler/report/wording.hpp"
+
+namespace qrace {
+namespace {
+
+constexpr std::size_t kPageWidth = 110;
+constexpr std::size_t kIndent = 15;
+
+std::string wrapped(const std::string& text) {
+  std::string lines;
+  std::size_t column = kIndent;
+  std::istringstream words(text);
+  for (std::string word; words >> word; column += word.size()) {
+    if (column + 1 + word.size() > kPageWidth && column > kIndent) {
+      lines += "\n" + std::string(column = kIndent, ' ');
+    } else if (!lines.empty()) {
+      lines += ' ';
+      ++column;
+    }
+    lines += word;
+  }
+  return lines;
+}
+
+std::vector<std::uint32_t> best(const Log& log, std::size_t count) {
+  auto order = rank_candidates(log.standing);
+  order.resize(std::min(order.size(), count));
+  return order;
+}
+
+/// Each candidate's parameters, without those that all of them share.
+std::vector<Json> telling_parameters(const Log& log, const std::vector<std::uint32_t>& candidates) {
+  std::vector<Json> rows;
+  rows.reserve(candidates.size());
+  for (const auto index : candidates) rows.push_back(Json::parse(log.study.candidates[index].parameters));
+  if (rows.size() < 2) return rows;
+  const Json first = rows.front();
+  for (const auto& item : first.items()) {
+    if (std::ranges::all_of(rows, [&](const Json& row) { return row.value(item.key(), Json()) == item.value(); })) {
+      for (auto& row : rows) row.erase(item.key());
+    }
+  }
+  return rows;
+}
+
+std::vector<std::uint32_t> failed_runs(const Log& log) {
+  std::vector<std::uint32_t> failed(log.study.candidates.size());
+  for (const auto& run : log.runs) failed[run.run.candidate] += is_counted(log, run) && run.ending != Ending::trained;
+  return failed;
+}
+
+/// The winner is eliminated too, in that it needs no more runs.
+std::string_view fate_name(const Standing& standing, std::uint32_t candidate) {
+  if (standing.summary.winner == candidate && is_final(standing.summary.status)) return "winner";
+  return kFateNames[static_cast<int>(standing.candidates[candidate].fate)];
+}
+
+}  // namespace
+
+std::string verdict_text(const Log& log) {
+  const auto verdict = word_verdict(log);
+  auto text = verdict.headline + "\n";
+  for (const auto& [label, statement] : verdict.statements) {
+    text += fmt::format("  {:<{}}{}\n", label, kIndent - 2, wrapped(statement));
+  }
+  return text;
+}
+
+std::vector<std::uint32_t> rank_candidates(const Standing& standing) {
+  std::vector<std::uint32_t> order;
+  for (std::uint32_t index = 0; index < standing.candidates.size(); ++index) {
+    if (standing.candidates[index].runs > 0) order.push_back(index);
+  }
+  std::ranges::sort(order, {}, [&](std::uint32_t index) {
+    const auto& candidate = standing.candidates[index];
+    return std::tuple(standing.summary.winner != index, candidate.ceiling, candidate.score, index);
+  });
+  return order;
+}
+
+std::string ranking_text(const Log& log, std::size_t count) {
+  const auto order = best(log, count);
+  if (order.empty()) return {};
+  const auto parameters = telling_parameters(log, order);
+  const auto failed = failed_runs(log);
+  std::size_t width = 0;
+  for (const auto index : order) width = std::max(width, log.study.candidates[index].name.size());
+  const auto row = [&](const auto&... cells) {
+    return fmt::format("  {1:<{0}} {2:>7} {3:>7} {4:>13} {5:>10}  {6:<11} {7}\n", width, cells...);
+  };
+
+  auto text =
+      row("name", "runs", "failed", criterion_name(log.study.contest.guarantee), "ceiling", "fate", "what differs");
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    const auto& standing = log.standing.candidates[order[i]];
+    text += row(log.study.candidates[order[i]].name, with_commas(standing.runs), with_commas(failed[order[i]]),
+                format_loss(standing.score), format_loss(standing.ceiling, Rounding::up),
+                fate_name(log.standing, order[i]), describe_parameters(parameters[i]));
+  }
+  return text + "The race chose how often to train each, so these observed losses rank roughly and prove nothing.\n";
+}
+
+// JSON has no infinity, and prints one as null.
+Json race_json(const Log& log) {
+  const auto& summary = log.standing.summary;
+  const auto* winner = summary.winner ? &log.study.candidates[*summary.winner] : nullptr;
+  return {{"status", kStatusNames[static_cast<int>(summary.status)]},
+          {"winner", winner ? Json(winner->name) : Json()},
+          {"parameters", winner ? Json::parse(winner->parameters) : Json()},
+          {"loss_bound", summary.loss_bound},
+          {"floor", summary.floor},
+          {"runs", summary.runs},
+          {"runs_trained", log.runs.size()},
+          {"rounds", summary.rounds},
+          {"candidates", log.study.candidates.size()},
+          {"survivors", summary.survivors},
+          {"parked", summary.parked},
+          {"guarantee", log.study.settings.at("guarantee")}};
+}
+
+Json ranking_json(const Log& log, std::size_t count) {
+  const auto failed = failed_runs(log);
+  auto rows = Json::array();
+  for (const auto index : best(log, count)) {
+    const auto& candidate = log.study.candidates[index];
+    const auto& standing = log.standing.candidates[index];
+    rows.push_back({{"name", candidate.name},
+                    {"parameters", Json::parse(candidate.parameters)},
+                    {"runs", standing.runs},
+                    {"failed", failed[index]},
+                    {"score", standing.score},
+                    {"ceiling", standing.ceiling},
+                    {"floor", standing.floor},
+                    {"fate", fate_name(log.standing, index)}});
+  }
+  return rows;
+}
+
+}  // namespace qrace

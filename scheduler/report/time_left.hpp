@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "scheduler/log/log.hpp"
+
+namespace qrace {
+
+struct TimeLeft {
+  std::uint64_t runs = 0;
+  double seconds = 0;  ///< On the slots of the last start.
+};
+
+/// An estimate: it races on to the end with losses redrawn from each candidate's own, or from anyone's while it has
+/// none. Nothing before the first result.
+std::optional<TimeLeft> estimate_time_left(const Log& log);
+
+}  // namespace qrace

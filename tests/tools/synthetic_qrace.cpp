@@ -1,0 +1,72 @@
+// The whole program with a made-up model family, to test and time everything but the training.
+//
+// A run sleeps for `seconds`. Its loss is `level` times a log-normal of width `spread`, or it diverges with probability
+// `diverging`. With probability `flaky` the machine loses it, whatever its seed.
+#include <cmath>
+#include <random>
+
+#include "common/clock.hpp"
+#include "common/node.hpp"
+#include "scheduler/cli/program.hpp"
+#include "worker/loop/serve.hpp"
+
+namespace qrace {
+namespace {
+
+struct Model {
+  explicit Model(Settings& settings)
+      : level(settings.number("level", kPositive)),
+        spread(settings.number("spread", kNonNegative, 0.05)),
+        diverging(settings.number("diverging", kNonNegative, 0)),
+        flaky(settings.number("flaky", kNonNegative, 0)),
+        seconds(settings.number("seconds", kNonNegative, 0)) {
+    settings.text("family");
+  }
+
+  double level, spread, diverging, flaky, seconds;
+};
+
+class SyntheticTrainer final : public Trainer {
+ public:
+  void train(std::span<const Job> jobs, Supervisor& supervisor) override {
+    Settings settings(Json::parse(jobs[0].parameters), "a job");
+    const Model model(settings);
+    if (chance_.uniform() < model.flaky) throw MachineError("the made-up machine failed");
+    for (const Stopwatch watch; watch.seconds() < model.seconds;) {
+      if (!supervisor.wanted(0)) return;
+      std::this_thread::sleep_for(Seconds(std::min(0.01, model.seconds - watch.seconds())));
+    }
+    Random random(jobs[0].seed);
+    const double loss = model.level * std::exp(model.spread * random.normal());
+    supervisor.finish(0, {.loss = random.uniform() < model.diverging ? std::nan("") : loss});
+  }
+
+ private:
+  Random chance_{std::random_device{}()};
+};
+
+Equipment equip(const Setup& setup, const Node& node) {
+  Equipment equipment{.ready = {.backend = "synthetic", .placement = node.seat.host}};
+  while (equipment.trainers.size() < std::max(1U, setup.trainers)) {
+    equipment.trainers.push_back(std::make_unique<SyntheticTrainer>());
+  }
+  return equipment;
+}
+
+CandidateTraits read_candidate(Settings& settings) {
+  const Model model(settings);
+  return {};
+}
+
+}  // namespace
+}  // namespace qrace
+
+int main(int argc, char** argv) {
+  using namespace qrace;
+  Workshop workshop;
+  workshop.read_data = [](Settings*, const std::filesystem::path&) { return read_candidate; };
+  workshop.serve = [](Channel& channel, Node& node) {
+    return serve(channel, [&](const Setup& setup) { return equip(setup, node); });
+  };
+  return run_program(std::vector<std::string>(argv + 1, argv + argc), workshop);
+}
