@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# A race on CPU nodes. Each task is a worker that trains on all its cores.
+# usage: sbatch cpu-mpirun.sbatch STUDY [options of qrace run]
+#
+# Yours to change:
+##SBATCH --account=
+##SBATCH --partition=
+#SBATCH --nodes=1
+#SBATCH --ntasks-per-node=4
+#SBATCH --cpus-per-task=2
+#SBATCH --time=04:00:00
+#
+#SBATCH --job-name=qrace
+#SBATCH --requeue
+#SBATCH --open-mode=append
+#SBATCH --signal=B:USR1@10
+
+# Without qrace on PATH, submit from the root of its checkout.
+type -P qrace-job >/dev/null || exec ./dev exec bash "$0" "$@"
+exec qrace-job mpirun "$@"
