@@ -19,7 +19,7 @@ struct Race::State {
     bool leads = false;
   };
 
-  Field field;
+  Ledger ledger;
   std::unique_ptr<Schedule> schedule;
   std::optional<std::uint64_t> max_runs;
   Status status = Status::running;
@@ -39,7 +39,7 @@ struct Race::State {
   std::optional<Rota> look_ahead;  ///< Made on demand, since most rounds of a large race need none.
 
   State(const Contest& contest, std::uint32_t candidates, std::optional<std::uint64_t> budget)
-      : field(contest, candidates),
+      : ledger(contest, candidates),
         schedule(make_schedule(contest.rule)),
         max_runs(budget),
         lanes(candidates),
@@ -52,35 +52,35 @@ struct Race::State {
   bool requested(RunId run) const { return run.instance < lanes[run.candidate].granted; }
 
   Summary summary() const {
-    Summary result = field.summary(plan.favourite);
+    Summary result = ledger.summary(plan.favourite);
     result.status = status;
     result.rounds = rounds.size();
     return result;
   }
 
   void begin_round() {
-    plan = schedule->next_round(field);
-    if (plan.batches.empty()) status = certifies(field.contest()) ? Status::budget : Status::uncertified;
-    bound = field.bound();
-    holder = field.holder();
+    plan = schedule->next_round(ledger);
+    if (plan.batches.empty()) status = certifies(ledger.contest()) ? Status::budget : Status::uncertified;
+    bound = ledger.bound();
+    holder = ledger.holder();
     look_ahead.reset();
-    for (const auto candidate : plan.dropped) field.set_fate(candidate, Fate::eliminated, round() - 1);
+    for (const auto candidate : plan.dropped) ledger.set_fate(candidate, Fate::eliminated, round() - 1);
     for (const Batch& batch : plan.batches) lanes[batch.candidate] = {.until = batch.until, .leads = batch.leads};
-    for (const auto candidate : field.survivors()) {
+    for (const auto candidate : ledger.survivors()) {
       const bool parked = lanes[candidate].until == 0 && candidate != holder && above_threshold(candidate);
-      field.set_fate(candidate, parked ? Fate::parked : Fate::racing, round());
+      ledger.set_fate(candidate, parked ? Fate::parked : Fate::racing, round());
     }
   }
 
   void end_round() {
     const double threshold = plan.threshold;
-    status = field.judge(round());
+    status = ledger.judge(round());
     rounds.emplace_back();
     if (status == Status::running) begin_round();
     rounds.back() = {summary(), threshold};
   }
 
-  bool above_threshold(std::uint32_t candidate) const { return field[candidate].bounds.floor > plan.threshold; }
+  bool above_threshold(std::uint32_t candidate) const { return ledger[candidate].bounds.floor > plan.threshold; }
 
   /// Moves on until the race needs a loss that it lacks, or has ended.
   void advance() {
@@ -88,7 +88,7 @@ struct Race::State {
       std::erase_if(plan.batches, [&](const Batch& batch) { return lanes[batch.candidate].until == 0; });
       if (plan.batches.empty()) {
         end_round();
-      } else if (max_runs && field.runs() >= *max_runs) {
+      } else if (max_runs && ledger.runs() >= *max_runs) {
         status = Status::budget;
       } else {
         grant();
@@ -98,11 +98,11 @@ struct Race::State {
 
   void grant() {
     std::uint64_t wanted = 0;
-    for (const Batch& batch : plan.batches) wanted += batch.until - field[batch.candidate].runs();
-    if (max_runs && wanted > *max_runs - field.runs()) {
+    for (const Batch& batch : plan.batches) wanted += batch.until - ledger[batch.candidate].runs();
+    if (max_runs && wanted > *max_runs - ledger.runs()) {
       Rota order;
-      for (const Batch& batch : plan.batches) order.add(batch.candidate, field[batch.candidate].runs(), batch.until);
-      for (auto total = field.runs(); total < *max_runs; ++total) {
+      for (const Batch& batch : plan.batches) order.add(batch.candidate, ledger[batch.candidate].runs(), batch.until);
+      for (auto total = ledger.runs(); total < *max_runs; ++total) {
         const RunId run = *order.next([](RunId) { return true; });
         lanes[run.candidate].granted = run.instance + 1;
       }
@@ -114,19 +114,19 @@ struct Race::State {
     released.clear();
     for (const Batch& batch : plan.batches) {
       const auto candidate = batch.candidate;
-      if (!requested({candidate, field[candidate].runs()})) continue;
+      if (!requested({candidate, ledger[candidate].runs()})) continue;
       ++waiting;
       count_arrivals(candidate);
-      requests.add(candidate, field[candidate].runs(), lanes[candidate].granted);
+      requests.add(candidate, ledger[candidate].runs(), lanes[candidate].granted);
     }
   }
 
   /// Counts a waiting lane's losses in instance order, as far as they have arrived.
   void count_arrivals(std::uint32_t candidate) {
-    for (RunId run{candidate, field[candidate].runs()}; requested(run); ++run.instance) {
+    for (RunId run{candidate, ledger[candidate].runs()}; requested(run); ++run.instance) {
       const auto loss = inbox.loss(run);
       if (!loss) return;
-      field.count(candidate, *loss, round());
+      ledger.count(candidate, *loss, round());
       if (ends_batch(candidate)) lanes[candidate] = {};
     }
     --waiting;
@@ -135,16 +135,16 @@ struct Race::State {
   /// Judges the newest loss. Only the candidate's own losses and what was fixed when the round began may enter.
   bool ends_batch(std::uint32_t candidate) {
     const Lane& lane = lanes[candidate];
-    const auto [floor, ceiling] = field[candidate].bounds;
-    const bool may_hold = candidate == holder || (ceiling <= bound && acceptable(field.guarantee(), ceiling));
-    if (!may_hold && settled(field.guarantee(), floor, bound)) {
-      field.set_fate(candidate, Fate::eliminated, round());
+    const auto [floor, ceiling] = ledger[candidate].bounds;
+    const bool may_hold = candidate == holder || (ceiling <= bound && acceptable(ledger.guarantee(), ceiling));
+    if (!may_hold && settled(ledger.guarantee(), floor, bound)) {
+      ledger.set_fate(candidate, Fate::eliminated, round());
       return true;
     }
-    if (field[candidate].runs() == lane.until) return true;
+    if (ledger[candidate].runs() == lane.until) return true;
     if (lane.leads) return false;
-    if (above_threshold(candidate)) field.set_fate(candidate, Fate::parked, round());
-    return above_threshold(candidate) || settled(field.guarantee(), floor, ceiling);
+    if (above_threshold(candidate)) ledger.set_fate(candidate, Fate::parked, round());
+    return above_threshold(candidate) || settled(ledger.guarantee(), floor, ceiling);
   }
 
   /// The first run on the rota that is still wanted and that nobody has.
@@ -184,7 +184,7 @@ std::optional<RunId> Race::next_look_ahead() {
   if (!state.look_ahead) {
     state.look_ahead.emplace();
     for (const Batch& batch : state.plan.prospects) {
-      const auto first = std::max(state.field[batch.candidate].runs(), state.lanes[batch.candidate].granted);
+      const auto first = std::max(state.ledger[batch.candidate].runs(), state.lanes[batch.candidate].granted);
       state.look_ahead->add(batch.candidate, first, batch.until);
     }
   }
@@ -198,11 +198,11 @@ void Race::release(RunId run) {
 
 bool Race::record(RunId run, double loss) {
   State& state = *state_;
-  if (run.candidate >= state.field.size() || run.instance >= kMostInstances) {
+  if (run.candidate >= state.ledger.size() || run.instance >= kMostInstances) {
     throw Error("there is no instance {} of candidate {} in this race", run.instance, run.candidate);
   }
   loss = as_loss(loss);
-  if (loss < 0 && certifies(state.field.contest()) && !by_quantile(state.field.guarantee())) {
+  if (loss < 0 && certifies(state.ledger.contest()) && !by_quantile(state.ledger.guarantee())) {
     throw InputError("a loss is {}, and criterion = \"mean\" can only certify losses of at least 0; use \"median\"",
                      loss);
   }
@@ -216,12 +216,12 @@ bool Race::record(RunId run, double loss) {
 
 bool Race::may_count(RunId run) const {
   const State& state = *state_;
-  const Entrant& entrant = state.field[run.candidate];
+  const Entrant& entrant = state.ledger[run.candidate];
   if (run.instance < entrant.runs()) return true;
   if (finished() || entrant.fate == Fate::eliminated) return false;
   if (state.requested(run)) return true;
-  return (!state.max_runs || run.instance - entrant.runs() < *state.max_runs - state.field.runs()) &&
-         state.field.capped(run.instance + 1) > run.instance;
+  return (!state.max_runs || run.instance - entrant.runs() < *state.max_runs - state.ledger.runs()) &&
+         state.ledger.capped(run.instance + 1) > run.instance;
 }
 
 bool Race::finished() const { return state_->status != Status::running; }
@@ -229,15 +229,15 @@ bool Race::finished() const { return state_->status != Status::running; }
 Summary Race::summary() const { return state_->summary(); }
 
 Standing Race::standing() const {
-  const Field& field = state_->field;
-  Standing standing{.summary = summary(), .rounds = state_->rounds, .ranks = field.ranks()};
-  standing.candidates.reserve(field.size());
-  for (std::uint32_t candidate = 0; candidate < field.size(); ++candidate) {
-    const Entrant& entrant = field[candidate];
+  const Ledger& ledger = state_->ledger;
+  Standing standing{.summary = summary(), .rounds = state_->rounds, .ranks = ledger.ranks()};
+  standing.candidates.reserve(ledger.size());
+  for (std::uint32_t candidate = 0; candidate < ledger.size(); ++candidate) {
+    const Entrant& entrant = ledger[candidate];
     standing.candidates.push_back({.runs = entrant.runs(),
                                    .ceiling = entrant.bounds.ceiling,
                                    .floor = entrant.bounds.floor,
-                                   .score = field.score(candidate),
+                                   .score = ledger.score(candidate),
                                    .fate = entrant.fate,
                                    .last_round = entrant.last_round});
   }

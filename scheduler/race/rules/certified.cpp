@@ -10,22 +10,22 @@ namespace {
 /// Runs the front-runners to lower θ, and parks the candidates whose floor is above the front-runners' scores.
 class Certified final : public Schedule {
  public:
-  Plan next_round(const Field& field) override {
-    auto survivors = field.survivors();
-    if (field.runs() == 0) return {.batches = batches_until(survivors, field.capped(2))};
-    std::ranges::stable_sort(survivors, {}, [&](auto candidate) { return field.score(candidate); });
+  Plan next_round(const Ledger& ledger) override {
+    auto survivors = ledger.survivors();
+    if (ledger.runs() == 0) return {.batches = batches_until(survivors, ledger.capped(2))};
+    std::ranges::stable_sort(survivors, {}, [&](auto candidate) { return ledger.score(candidate); });
     Plan plan{.threshold = -kInfinity};
     std::uint64_t held = 0;
     for (const auto candidate : survivors) {
-      const auto runs = field[candidate].runs();
+      const auto runs = ledger[candidate].runs();
       const bool leads = held < 128;
-      const auto until = field.capped(runs + std::max(runs / 4, leads ? std::min(runs, 32U) : 1));
+      const auto until = ledger.capped(runs + std::max(runs / 4, leads ? std::min(runs, 32U) : 1));
       if (until == runs) continue;
       held += runs;
-      if (leads) plan.threshold = std::max(field.score(candidate), field[candidate].bounds.floor);
-      if (!leads && field[candidate].bounds.floor > plan.threshold) continue;
+      if (leads) plan.threshold = std::max(ledger.score(candidate), ledger[candidate].bounds.floor);
+      if (!leads && ledger[candidate].bounds.floor > plan.threshold) continue;
       plan.batches.push_back({candidate, until, leads});
-      plan.prospects.push_back({candidate, field.capped(2 * until)});
+      plan.prospects.push_back({candidate, ledger.capped(2 * until)});
     }
     return plan;
   }

@@ -6,9 +6,9 @@ namespace {
 /// The same number of runs for every candidate, in one round.
 class Exhaustive final : public Schedule {
  public:
-  Plan next_round(const Field& field) override {
-    if (field.runs() > 0) return {};
-    return {.batches = batches_until(field.survivors(), field.contest().instances)};
+  Plan next_round(const Ledger& ledger) override {
+    if (ledger.runs() > 0) return {};
+    return {.batches = batches_until(ledger.survivors(), ledger.contest().instances)};
   }
 };
 

@@ -8,20 +8,20 @@ namespace {
 /// After a warm-up, keeps the better-scored half, rounded down, and gives each one more run, until one is left.
 class Halving final : public Schedule {
  public:
-  Plan next_round(const Field& field) override {
+  Plan next_round(const Ledger& ledger) override {
     Plan plan;
-    auto kept = field.survivors();
-    std::uint32_t until = field.contest().warmup;
-    if (field.runs() > 0) {
-      std::ranges::stable_sort(kept, {}, [&](auto candidate) { return field.score(candidate); });
+    auto kept = ledger.survivors();
+    std::uint32_t until = ledger.contest().warmup;
+    if (ledger.runs() > 0) {
+      std::ranges::stable_sort(kept, {}, [&](auto candidate) { return ledger.score(candidate); });
       const auto half = std::max<std::ptrdiff_t>(1, std::ssize(kept) / 2);
       plan.dropped.assign(kept.begin() + half, kept.end());
       kept.resize(half);
-      until = field[kept[0]].runs() + 1;
+      until = ledger[kept[0]].runs() + 1;
       if (half == 1 || until > kMostInstances) return plan;
     }
     plan.batches = batches_until(kept, until);
-    if (kept.size() >= 4) plan.prospects = batches_until(kept, field.capped(until + 1));
+    if (kept.size() >= 4) plan.prospects = batches_until(kept, ledger.capped(until + 1));
     return plan;
   }
 };

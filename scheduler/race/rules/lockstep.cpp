@@ -6,12 +6,12 @@ namespace {
 /// One run of every survivor a round.
 class Lockstep final : public Schedule {
  public:
-  Plan next_round(const Field& field) override {
-    if (field.capped(round_ + 1) == round_) return {};
+  Plan next_round(const Ledger& ledger) override {
+    if (ledger.capped(round_ + 1) == round_) return {};
     ++round_;
-    const auto survivors = field.survivors();
+    const auto survivors = ledger.survivors();
     return {.batches = batches_until(survivors, round_),
-            .prospects = batches_until(survivors, field.capped(round_ + kLookAhead))};
+            .prospects = batches_until(survivors, ledger.capped(round_ + kLookAhead))};
   }
 
  private:

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "scheduler/race/field.hpp"
+#include "scheduler/race/ledger.hpp"
 
 namespace qrace {
 
@@ -34,7 +34,7 @@ class Schedule {
   virtual ~Schedule() = default;
 
   /// Called once before each round, with the settled candidates eliminated.
-  virtual Plan next_round(const Field& field) = 0;
+  virtual Plan next_round(const Ledger& ledger) = 0;
 };
 
 std::unique_ptr<Schedule> make_schedule(Rule rule);

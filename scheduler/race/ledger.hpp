@@ -21,9 +21,9 @@ struct Entrant {
 };
 
 /// All the counted losses and what they prove. It is all that a rule may see, so no rule can depend on timing.
-class Field {
+class Ledger {
  public:
-  Field(const Contest& contest, std::uint32_t candidates);
+  Ledger(const Contest& contest, std::uint32_t candidates);
 
   const Contest& contest() const { return contest_; }
   const Guarantee& guarantee() const { return contest_.guarantee; }

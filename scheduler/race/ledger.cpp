@@ -1,4 +1,4 @@
-#include "scheduler/race/field.hpp"
+#include "scheduler/race/ledger.hpp"
 
 #include <algorithm>
 
@@ -6,16 +6,16 @@
 
 namespace qrace {
 
-Field::Field(const Contest& contest, std::uint32_t candidates)
+Ledger::Ledger(const Contest& contest, std::uint32_t candidates)
     : contest_(contest), entrants_(candidates), scores_(candidates) {
   if (certifies(contest)) bounds_ = (by_quantile(guarantee()) ? quantile_bounds : mean_bounds)(guarantee(), candidates);
 }
 
-std::optional<std::uint32_t> Field::holder() const {
+std::optional<std::uint32_t> Ledger::holder() const {
   return acceptable(guarantee(), bound_) ? std::optional(holder_) : std::nullopt;
 }
 
-std::vector<std::uint32_t> Field::survivors() const {
+std::vector<std::uint32_t> Ledger::survivors() const {
   std::vector<std::uint32_t> found;
   for (std::uint32_t candidate = 0; candidate < size(); ++candidate) {
     if (entrants_[candidate].fate != Fate::eliminated) found.push_back(candidate);
@@ -23,18 +23,18 @@ std::vector<std::uint32_t> Field::survivors() const {
   return found;
 }
 
-std::uint32_t Field::capped(std::uint32_t runs) const {
+std::uint32_t Ledger::capped(std::uint32_t runs) const {
   return bounds_ ? bounds_->capped(runs) : std::min(runs, kMostInstances);
 }
 
-double Field::score(std::uint32_t candidate) const {
+double Ledger::score(std::uint32_t candidate) const {
   const Entrant& entrant = entrants_[candidate];
   CachedScore& cached = scores_[candidate];
   if (cached.runs != entrant.runs()) cached = {entrant.runs(), qrace::score(guarantee(), entrant.losses)};
   return cached.value;
 }
 
-void Field::count(std::uint32_t candidate, double loss, std::uint32_t round) {
+void Ledger::count(std::uint32_t candidate, double loss, std::uint32_t round) {
   Entrant& entrant = entrants_[candidate];
   if (bounds_) entrant.bounds = bounds_->add({candidate, entrant.runs()}, loss);
   entrant.losses.push_back(loss);
@@ -46,12 +46,12 @@ void Field::count(std::uint32_t candidate, double loss, std::uint32_t round) {
   }
 }
 
-void Field::set_fate(std::uint32_t candidate, Fate fate, std::uint32_t round) {
+void Ledger::set_fate(std::uint32_t candidate, Fate fate, std::uint32_t round) {
   entrants_[candidate].fate = fate;
   if (fate == Fate::eliminated) entrants_[candidate].last_round = round;
 }
 
-Status Field::judge(std::uint32_t round) {
+Status Ledger::judge(std::uint32_t round) {
   if (!bounds_) return Status::running;
   const auto winner = holder();
   const auto is_settled = [&](std::uint32_t j) { return settled(guarantee(), entrants_[j].bounds.floor, bound_); };
@@ -71,7 +71,7 @@ Status Field::judge(std::uint32_t round) {
   return Status::certified;
 }
 
-std::optional<std::uint32_t> Field::best_scored() const {
+std::optional<std::uint32_t> Ledger::best_scored() const {
   std::optional<std::uint32_t> best;
   for (const auto candidate : survivors()) {
     if (entrants_[candidate].runs() > 0 && (!best || score(candidate) < score(*best))) best = candidate;
@@ -79,7 +79,7 @@ std::optional<std::uint32_t> Field::best_scored() const {
   return best;
 }
 
-Summary Field::summary(std::optional<std::uint32_t> favourite) const {
+Summary Ledger::summary(std::optional<std::uint32_t> favourite) const {
   Summary summary{.loss_bound = bound_, .floor = kInfinity, .runs = runs_};
   for (const Entrant& entrant : entrants_) {
     summary.floor = std::min(summary.floor, entrant.bounds.floor);
@@ -94,7 +94,7 @@ Summary Field::summary(std::optional<std::uint32_t> favourite) const {
   return summary;
 }
 
-RankTables Field::ranks() const {
+RankTables Ledger::ranks() const {
   return bounds_ ? bounds_->ranks(std::ranges::max_element(entrants_, {}, &Entrant::runs)->runs()) : RankTables{};
 }
 
