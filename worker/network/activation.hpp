@@ -1,0 +1,33 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+#include <type_traits>
+
+namespace qrace {
+
+/// `identity` follows only the output layer, so users cannot name it.
+enum class Activation { relu, leaky_relu, prelu, elu, gelu, tanh, sigmoid, identity };
+inline constexpr std::array<std::string_view, 7> kActivationNames{"relu", "leaky_relu", "prelu",  "elu",
+                                                                  "gelu", "tanh",       "sigmoid"};
+
+inline constexpr double kLeakySlope = 0.01;
+inline constexpr float kFirstPreluSlope = 0.25F;
+
+/// False where it may fall before it rises. The others commute with pooling, and their derivative follows from their
+/// value alone.
+constexpr bool never_falls(Activation activation) {
+  return activation != Activation::prelu && activation != Activation::gelu;
+}
+
+/// Calls `function` with `value`, which is at most `Last`, as a compile-time constant.
+template <auto Last, class Function>
+constexpr decltype(auto) with_constant(decltype(Last) value, const Function& function) {
+  if constexpr (static_cast<int>(Last) > 0) {
+    constexpr auto kPrevious = static_cast<decltype(Last)>(static_cast<int>(Last) - 1);
+    if (value != Last) return with_constant<kPrevious>(value, function);
+  }
+  return function(std::integral_constant<decltype(Last), Last>{});
+}
+
+}  // namespace qrace

@@ -1,0 +1,72 @@
+#include "worker/network/backend.hpp"
+
+#include <dlfcn.h>
+
+#include <filesystem>
+
+#include "common/error.hpp"
+#include "worker/cpu/engine.hpp"
+#include "worker/torch/module.hpp"
+
+namespace qrace {
+namespace {
+
+constexpr bool kBuiltWithCuda = QRACE_TORCH_HAS_CUDA;
+constexpr std::string_view kHowToGetCuda =
+    "to train on a GPU, build qrace against a CUDA build of LibTorch, as docs/networks.md describes";
+
+const TorchModule& load_torch_module() {
+  const auto program = std::filesystem::read_symlink("/proc/self/exe");
+  const auto file = program.parent_path().parent_path() / "lib" / "qrace" / QRACE_TORCH_MODULE;
+  // It stays loaded, since LibTorch leaves threads and exit handlers behind.
+  void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+  const void* module = library ? dlsym(library, kTorchModuleSymbol) : nullptr;
+  if (!module) {
+    throw InputError("cannot load the LibTorch engine: {}; keep lib/qrace beside qrace's bin, or use --device cpu",
+                     dlerror());
+  }
+  return *static_cast<const TorchModule*>(module);
+}
+
+const TorchModule& torch_module() {
+  static const TorchModule& module = load_torch_module();
+  return module;
+}
+
+/// Answers without LibTorch, which takes seconds to load. The second path is that of Windows' Linux subsystem.
+bool has_gpu_driver() {
+  std::error_code ignored;
+  return std::filesystem::exists("/dev/nvidiactl", ignored) || std::filesystem::exists("/dev/dxg", ignored);
+}
+
+bool can_use_gpu() { return kBuiltWithCuda && has_gpu_driver() && torch_module().count_gpus() > 0; }
+
+}  // namespace
+
+Backend choose_backend(Device device) {
+  Backend backend{.device = device};
+  if (device == Device::automatic) {
+    backend.device = can_use_gpu() ? Device::cuda : Device::cpu;
+    if (!kBuiltWithCuda && has_gpu_driver()) {
+      backend.advice = fmt::format("this machine has a GPU, and this build of qrace has no CUDA; {}", kHowToGetCuda);
+    }
+  } else if (device == Device::cuda && !can_use_gpu()) {
+    if (!kBuiltWithCuda)
+      throw InputError("--device cuda: this build has no CUDA; use --device cpu or, {}", kHowToGetCuda);
+    throw InputError(
+        "--device cuda: no GPU is visible; check nvidia-smi and CUDA_VISIBLE_DEVICES, ask Slurm for one with "
+        "--gpus-per-task, or use --device cpu");
+  }
+  backend.kind = kDeviceNames[static_cast<std::size_t>(backend.device)];
+  backend.detail = backend.device == Device::cpu ? cpu::instruction_set() : torch_module().version;
+  return backend;
+}
+
+std::unique_ptr<Engine> make_engine(Device device, const Dataset& data, int worker_on_node) {
+  device = choose_backend(device).device;
+  if (device == Device::cpu) return cpu::make_engine(data);
+  const TorchModule& module = torch_module();
+  return module.make_engine(data, device == Device::cuda ? worker_on_node % module.count_gpus() : kNoGpu);
+}
+
+}  // namespace qrace
