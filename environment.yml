@@ -21,6 +21,7 @@ dependencies:
   - pytest=9
   - pytest-xdist=3
   - h5py=3
+  - psutil=7
   - numpy=2
   - pandas=3
   - scipy=1

@@ -23,3 +23,6 @@ foreach(source IN LISTS tools benchmarks)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE qrace_scheduler qrace_worker benchmark::benchmark)
 endforeach()
+
+add_library(faulty_disk MODULE faults/faulty_disk.cpp)
+target_link_libraries(faulty_disk PRIVATE qrace_options ${CMAKE_DL_LIBS})

@@ -8,10 +8,11 @@
 namespace qrace {
 
 // Each is defined in the folder of its name.
+extern const Family network_family;
 
 namespace {
 
-const std::vector<const Family*> kFamilies{};
+const std::vector<const Family*> kFamilies{&network_family};
 
 }  // namespace
 

@@ -1,12 +1,16 @@
 #include "worker/workshop.hpp"
 
 #include "worker/families.hpp"
+#include "worker/loop/equip.hpp"
 
 namespace qrace {
 
 Workshop make_workshop() {
   Workshop workshop;
   workshop.read_data = candidate_reader;
+  workshop.serve = [](Channel& channel, Node& node) {
+    return serve(channel, [&](const Setup& setup) { return equip(setup, node); });
+  };
   return workshop;
 }
 

@@ -17,7 +17,10 @@ namespace {
 constexpr double kRedrawSeconds = 0.2;
 constexpr double kShortestLinePause = 5;
 constexpr double kLongestLinePause = 300;
-constexpr std::size_t kBarWidth = 20;
+/// The bar takes what a terminal has beyond the longest usual line, within limits.
+constexpr int kTextWidth = 80;
+constexpr int kNarrowestBar = 8;
+constexpr int kWidestBar = 30;
 
 std::optional<std::size_t> width_of(int descriptor) {
   winsize size{};
@@ -39,10 +42,10 @@ std::optional<std::size_t> terminal_width() {
 }
 
 /// Most candidates leave early and the last few cost the most, so the bar is logarithmic.
-std::string bar(const Summary& summary, std::size_t candidates) {
+std::string bar(const Summary& summary, std::size_t candidates, std::size_t width) {
   const double left = std::log1p(summary.survivors) / std::log1p(candidates);
-  const auto filled = is_final(summary.status) ? kBarWidth : static_cast<std::size_t>((1 - left) * kBarWidth);
-  return fmt::format("[{:#<{}}{:.<{}}]", "", filled, "", kBarWidth - filled);
+  const auto filled = is_final(summary.status) ? width : static_cast<std::size_t>((1 - left) * width);
+  return fmt::format("[{:#<{}}{:.<{}}]", "", filled, "", width - filled);
 }
 
 }  // namespace
@@ -85,7 +88,9 @@ void Progress::print(const Summary& summary) {
   }
   // Launchers forward whole lines only, so each redraw goes up a line and ends in a newline.
   const auto width = *terminal_width_ - 1;
-  const auto full = line.size() + kBarWidth + 3 <= width ? bar(summary, candidates_) + " " + line : line;
+  const auto full =
+      bar(summary, candidates_, std::clamp(static_cast<int>(width) - kTextWidth, kNarrowestBar, kWidestBar)) + " " +
+      line;
   fmt::print(stderr, "\x1b[A\r{}\x1b[K\n", full.substr(0, width));
 }
 
