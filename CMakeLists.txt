@@ -23,7 +23,7 @@ add_subdirectory(worker)
 
 add_executable(qrace main.cpp)
 target_link_libraries(qrace PRIVATE qrace_scheduler qrace_worker)
-add_dependencies(qrace check_layers)
+add_dependencies(qrace check_layers qrace_mpi)
 configure_file(slurm/qrace-job bin/qrace-job COPYONLY)
 
 if(BUILD_TESTING)

@@ -1,5 +1,6 @@
 # The least versions are Debian 12's. LibTorch is found by worker/, the one layer that may use it.
 set(MPI_CXX_SKIP_MPICXX ON)
+set(MPI_DETERMINE_LIBRARY_VERSION ON)
 find_package(MPI REQUIRED COMPONENTS CXX)
 find_package(HDF5 1.10.7 REQUIRED COMPONENTS C CXX)
 find_package(Threads REQUIRED)

@@ -1,7 +1,16 @@
 qrace_sources(sources .)
+list(FILTER sources EXCLUDE REGEX "/common/mpi/")
 add_library(qrace_common STATIC ${sources})
 target_link_libraries(
   qrace_common
   PUBLIC qrace_options Boost::headers fmt::fmt HDF5::HDF5 nlohmann_json::nlohmann_json Threads::Threads
-  PRIVATE MPI::MPI_CXX tomlplusplus::tomlplusplus)
-target_compile_definitions(qrace_common PRIVATE QRACE_VERSION="${PROJECT_VERSION}")
+  PRIVATE tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})
+
+string(REGEX MATCH "^[^,\n]*" mpi "${MPI_CXX_LIBRARY_VERSION_STRING}")
+set(libraries "${mpi}, LibTorch ${Torch_VERSION}, HDF5 ${HDF5_VERSION}, Highway ${hwy_VERSION}, Boost ${Boost_VERSION}")
+set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS
+                                                   "QRACE_VERSION=\"${PROJECT_VERSION}\";QRACE_LIBRARIES=\"${libraries}\"")
+
+qrace_sources(sources mpi)
+add_library(qrace_mpi MODULE ${sources})
+target_link_libraries(qrace_mpi PRIVATE qrace_common MPI::MPI_CXX)

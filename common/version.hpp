@@ -4,7 +4,7 @@
 
 namespace qrace {
 
-/// "qrace 0.1.0 (Open MPI v5.0.11, HDF5 2.2.0, …)", with the libraries as they are loaded.
+/// "qrace 0.1.0 (Open MPI v5.0.11, HDF5 2.2.0, …)": the libraries that it was built with.
 std::string version_text();
 
 }  // namespace qrace

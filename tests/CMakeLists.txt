@@ -22,6 +22,7 @@ foreach(source IN LISTS tools benchmarks)
   cmake_path(GET source STEM name)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE qrace_scheduler qrace_worker benchmark::benchmark)
+  add_dependencies(${name} qrace_mpi)
 endforeach()
 
 add_library(faulty_disk MODULE faults/faulty_disk.cpp)

@@ -4,9 +4,9 @@
 #include <future>
 
 #include "common/launcher.hpp"
-#include "common/mpi/world.hpp"
 #include "common/private_memory.hpp"
 #include "common/signals.hpp"
+#include "common/world.hpp"
 
 namespace qrace {
 namespace {
@@ -45,19 +45,19 @@ ExitStatus with_crew(const Workshop& workshop, const std::function<ExitStatus(Cr
     return run_alone(workshop, lead);
   }
 
-  World world;
+  const auto world = join_world();
   auto status = exit_failure;
-  if (world.size() == 1) {
+  if (world->size() == 1) {
     status = run_alone(workshop, [&](Crew& crew) { return check_world_size(1), lead(crew); });
-  } else if (world.rank() == kCoordinatorRank) {
-    Crew crew(world.channel(), 1, world.size() - 1);
+  } else if (world->rank() == kCoordinatorRank) {
+    Crew crew(world->channel(), 1, world->size() - 1);
     status = lead_to_the_end(crew, lead);
-    if (!crew.dismiss(status)) world.abort(status);
+    if (!crew.dismiss(status)) world->abort(status);
   } else {
-    auto node = world.node();
-    status = workshop.serve(world.channel(), node);
+    auto node = world->node();
+    status = workshop.serve(world->channel(), node);
   }
-  world.leave(status);
+  world->leave(status);
   return status;
 }
 
