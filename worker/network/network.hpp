@@ -21,7 +21,8 @@ struct Network {
   std::vector<float> weights;  ///< Layer after layer, as Layer describes.
 };
 
-/// He initialisation: uniform weights with a variance of 2 / fan-in, and biases of zero.
+/// He initialisation: uniform weights with a variance of 2 / fan-in, and biases of zero. The output layer starts at
+/// zero, since the quickest way to silence a random first prediction is to kill the units below it.
 std::vector<float> initial_weights(const Architecture& architecture, Seed seed);
 
 /// The predictions for some of the engine's events, as [event][output] in the file's units. Those of a classifier are

@@ -90,6 +90,13 @@ std::vector<Unit> output_units(const Dataset& data, std::span<const std::uint32_
   const auto targets =
       column_moments(events, units.size(), [&](auto event) { return &data.targets[event * units.size()]; });
   std::ranges::transform(targets, units.begin(), is_relative(layout.loss) ? proportional : centred);
+  for (std::size_t i = 0; i < units.size(); ++i) {
+    if (!is_relative(layout.loss) || units[i].offset != 0) continue;
+    // A relative loss cares as much for the small targets, which the root mean square would leave too near zero.
+    double logarithms = 0;
+    for (const auto event : events) logarithms += std::log(std::abs(data.targets[event * units.size() + i]));
+    units[i] = make_unit(0, std::exp(logarithms / static_cast<double>(events.size())));
+  }
   return units;
 }
 
