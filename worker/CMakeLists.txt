@@ -1,6 +1,27 @@
+# LibTorch's own package file would ask for the CUDA compiler, which we have no use for.
+find_path(TORCH_INCLUDE_DIR ATen/ops/bmm.h REQUIRED)
+find_library(TORCH_CPU_LIBRARY torch_cpu REQUIRED)
+cmake_path(GET TORCH_CPU_LIBRARY PARENT_PATH torch_directory)
+find_library(TORCH_C10_LIBRARY c10 PATHS ${torch_directory} NO_DEFAULT_PATH REQUIRED)
+find_library(TORCH_CUDA_LIBRARY torch_cuda PATHS ${torch_directory} NO_DEFAULT_PATH)
+
+# The program opens this module only when it trains with LibTorch.
+qrace_sources(sources torch)
+add_library(qrace_torch MODULE ${sources} network/extras.cpp)
+target_include_directories(qrace_torch SYSTEM PRIVATE ${TORCH_INCLUDE_DIR})
+target_link_libraries(qrace_torch PRIVATE qrace_options fmt::fmt ${TORCH_CPU_LIBRARY} ${TORCH_C10_LIBRARY})
+target_link_options(qrace_torch PRIVATE LINKER:--no-undefined)
+if(TORCH_CUDA_LIBRARY)
+  # It registers its operators as it loads, and we name none of its symbols.
+  target_link_libraries(qrace_torch PRIVATE -Wl,--push-state,--no-as-needed ${TORCH_CUDA_LIBRARY} -Wl,--pop-state)
+endif()
+
 qrace_sources(sources .)
 list(FILTER sources EXCLUDE REGEX "/worker/torch/")
 add_library(qrace_worker STATIC ${sources})
 target_link_libraries(qrace_worker PUBLIC qrace_common PRIVATE hwy::hwy ${CMAKE_DL_LIBS})
-set_source_files_properties(network/backend.cpp PROPERTIES COMPILE_DEFINITIONS
-                            "QRACE_TORCH_HAS_CUDA=0;QRACE_TORCH_MODULE=\"libqrace_torch.so\"")
+add_dependencies(qrace_worker qrace_torch)
+set_property(
+  SOURCE network/backend.cpp
+  PROPERTY COMPILE_DEFINITIONS QRACE_TORCH_HAS_CUDA=$<BOOL:${TORCH_CUDA_LIBRARY}>
+           QRACE_TORCH_MODULE="$<TARGET_FILE_NAME:qrace_torch>")

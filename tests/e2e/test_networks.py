@@ -1,0 +1,231 @@
+"""Holds both engines to PyTorch's own modules, losses, optimisers and autograd, over whole short trainings."""
+
+import random
+
+import h5py
+import numpy as np
+import pytest
+import torch
+from pytorch_network import ACTIVATIONS, OPTIMIZERS, SCHEDULES, Network, Probe, extras_of, make_optimizer
+from torch.nn import functional
+
+torch.set_num_threads(1)
+
+EVENTS = 120
+# Name: device, and instruction set.
+ENGINES = {"cpu": ("cpu", ""), "avx2": ("cpu", "avx2"), "scalar": ("cpu", "scalar"), "torch": ("torch-cpu", "")}
+ENGINES["cuda"] = ("cuda", "")
+DEFAULTS = {
+    "layers": "conv5 pool2 conv18 pool2/1 +sum dense7",
+    "activation": "tanh",
+    "optimizer": "sgd",
+    "learning_rate": 0.03,
+    "schedule": "constant",
+    "batch_size": 19,
+    "epochs": 2,
+}
+
+
+@pytest.fixture(scope="module")
+def arrays(tmp_path_factory):
+    generator = np.random.default_rng(1)
+    size = generator.uniform(1, 5, EVENTS)
+    arrays = {
+        "image": generator.exponential(size[:, None, None, None], (EVENTS, 1, 12, 11)),
+        "layered": generator.normal(0, 1, (EVENTS, 3, 9, 10)) * [[[1]], [[30]], [[0.1]]] + [[[0]], [[500]], [[0]]],
+        "flat": generator.normal(0, 1, (EVENTS, 21)) * np.geomspace(0.01, 100, 21),
+        "few": generator.normal(0, 1, (EVENTS, 2)),
+        "scalars": generator.normal(3, 1, (EVENTS, 2)),
+        "size": size,
+        "pair": np.stack([size, 40 - 3 * size + generator.normal(0, 1, EVENTS)], 1),
+        "large": size > 3,
+        "grade": size.astype(int) - 1,
+        "weight": generator.uniform(0, 7, EVENTS),
+    }
+    arrays = {name: values.astype(np.float32) for name, values in arrays.items()}
+    path = tmp_path_factory.mktemp("networks") / "events.h5"
+    with h5py.File(path, "w") as file:
+        file.update(arrays)
+    return {"path": str(path)} | {name: torch.from_numpy(values).double() for name, values in arrays.items()}
+
+
+@pytest.fixture(scope="module", params=ENGINES)
+def check(request, arrays):
+    """Trains a cohort, one member for each set of keys, and compares every member with PyTorch."""
+    device, vectors = ENGINES[request.param]
+    probe = Probe(vectors)
+
+    def train_and_compare(*members, **data):
+        data = {"path": arrays["path"], "inputs": "image", "target": "size", "train_size": 50, "test_size": 30} | data
+        runs = [(seed, DEFAULTS | keys) for seed, keys in enumerate(members)]
+        answer = probe.train(data, runs, device=device, details=True)
+        if any(cause in answer.get("error", "") for cause in ("--device cuda", "QRACE_VECTORS")):
+            pytest.skip(answer["error"])
+        assert "error" not in answer
+        for (_, keys), run in zip(runs, answer["runs"], strict=True):
+            if keys["learning_rate"] < 1e6:
+                compare(Reference(arrays, data, keys, run), run, keys)
+        return answer["runs"]
+
+    yield train_and_compare
+    probe.close()
+
+
+def penalties(loss, prediction, target):
+    if loss == "cross_entropy":
+        return functional.cross_entropy(prediction, target[:, 0].long(), reduction="none")[:, None]
+    if loss == "logistic":
+        return functional.binary_cross_entropy_with_logits(prediction, target, reduction="none")
+    error = (prediction - target) / (target if loss.startswith("relative") else 1)
+    if loss == "pseudo_huber":
+        return (1 + error**2).sqrt() - 1
+    return error.abs() if loss.endswith("mae") else error**2
+
+
+class Reference:
+    """The same training in double precision, from qrace's initial weights, scaling and order of events."""
+
+    def __init__(self, arrays, data, keys, run):
+        cells = arrays[data["inputs"]]
+        cells = cells if cells.dim() == 4 else cells[:, :, None, None]
+        scalars = arrays["scalars"] if "scalars" in data else torch.zeros(EVENTS, 0)
+        units = {name: torch.tensor(run["scaling"][name]).double().T for name in ("cells", "extras", "outputs")}
+        self.cells = (cells - units["cells"][0, :, None, None]) / units["cells"][1, :, None, None]
+        self.extras = (extras_of(cells, scalars) - units["extras"][0]) / units["extras"][1]
+        self.offset, self.size = units["outputs"]
+        self.targets = arrays[data["target"]].view(EVENTS, -1)
+        self.event_weights = arrays["weight"] if "weight" in data else torch.ones(EVENTS).double()
+        self.loss = data.get("loss", "rmse")
+        self.power = 0.5 if self.loss.endswith("rmse") else 1
+        self.network = Network(keys["layers"], keys["activation"], cells.shape[1:], scalars.shape[1], len(self.size))
+        self.network.double().set_weights(torch.tensor(run["initial_weights"]))
+        self.curve = []
+        self.train(keys, run)
+
+    def predict(self, events):
+        return self.offset + self.size * self.network(self.cells[events], self.extras[events])
+
+    def weighted(self, events):
+        return self.event_weights[events] * penalties(self.loss, self.predict(events), self.targets[events]).mean(1)
+
+    def score(self, events):
+        return (self.weighted(events).sum() / self.event_weights[events].sum()).item() ** self.power
+
+    def train(self, keys, run):
+        epochs = [torch.tensor(order).split(keys["batch_size"]) for order in run["orders"]]
+        optimizer = make_optimizer(self.network.parameters(), keys)
+        steps = sum(map(len, epochs))
+        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: SCHEDULES[keys["schedule"]](step / steps))
+        history = []
+        for batches in epochs:
+            total = 0
+            for batch in batches:
+                weighted = self.weighted(batch)
+                total += weighted.sum().item()
+                optimizer.zero_grad()
+                ((weighted.mean() / run["scaling"]["penalty"]) ** self.power).backward()
+                optimizer.step()
+                schedule.step()
+            self.curve.append((total / self.event_weights[torch.cat(batches)].sum().item()) ** self.power)
+            if "patience" in keys:
+                history.append((self.score(run["validation"]), len(history), self.network.weights()))
+                if len(history) - 1 - min(history)[1] >= keys["patience"]:
+                    break
+        if history:
+            self.network.set_weights(min(history)[2])
+
+
+def compare(reference, run, keys):
+    assert run["ending"] == "trained", keys
+    assert run["curve"] == pytest.approx(reference.curve, rel=2e-4), keys
+    assert run["loss"] == pytest.approx(reference.score(run["test"]), rel=2e-4), keys
+    assert run["predictions"] == pytest.approx(reference.predict(run["test"]).flatten().tolist(), abs=2e-3), keys
+    # Each tensor is judged by how far it moved, so a wrong gradient cannot hide behind a large weight.
+    sizes = [parameter.numel() for parameter in reference.network.parameters()]
+    start = torch.tensor(run["initial_weights"])
+    moves = [(weights - start).split(sizes) for weights in (torch.tensor(run["weights"]), reference.network.weights())]
+    for ours, theirs in zip(*moves, strict=True):
+        assert (ours - theirs).norm() <= 2e-3 * theirs.norm() + 1e-7 * len(theirs) ** 0.5, keys
+    assert moves[1][0].abs().max() > 1e-5, keys
+
+
+def test_activations(check):
+    for activation in ACTIVATIONS:
+        check({"activation": activation, "learning_rate": 0.1})
+
+
+def test_optimizers_with_decay_momentum_and_schedules(check):
+    for optimizer in OPTIMIZERS:
+        keys = {"optimizer": optimizer, "learning_rate": {"sgd": 0.03, "adadelta": 1}.get(optimizer, 0.002)}
+        check(keys, keys | {"weight_decay": 0.1, "schedule": "linear"}, keys | {"momentum": 0.7, "schedule": "cosine"})
+
+
+@pytest.mark.parametrize(
+    "layers",
+    [
+        "",
+        "dense70 +barycentre dense3 +sum",
+        "conv32 pool2 conv64 pool2/1 dense9",
+        "conv17 conv33:5 pool4 dense20 +barycentre dense9",
+        "pool2 conv3:2 pool2/1 pool3/2",
+        "conv4:1 conv6 conv5:4 pool2/3 +sum",
+        "conv9:11",
+    ],
+)
+def test_layers(check, layers):
+    for activation in ("relu", "gelu"):
+        check({"layers": layers, "activation": activation, "learning_rate": 0.01})
+
+
+def test_pooling_follows_a_prelu_whose_slopes_turn_negative(check):
+    keys = {"layers": "conv20 pool3", "activation": "prelu", "optimizer": "rmsprop", "learning_rate": 0.02}
+    runs = check(*[keys] * 4, inputs="layered")
+    assert min(min(run["weights"][20 * 27 : 20 * 28]) for run in runs) < -0.1
+
+
+@pytest.mark.parametrize("inputs", ["layered", "flat", "few"])
+def test_inputs_scalars_and_weights(check, inputs):
+    layers = "conv7 pool2 conv4 +barycentre dense5" if inputs == "layered" else "dense19 +sum dense5"
+    keys = {"layers": layers, "learning_rate": 0.2, "epochs": 4}
+    check(keys, inputs=inputs)
+    check(keys | {"batch_size": 200}, inputs=inputs, scalars="scalars", weight="weight", train_size=90)
+
+
+def test_losses(check):
+    keys = {"layers": "conv3 pool3 dense5"}
+    for loss in ("rmse", "relative_rmse", "mse", "mae", "relative_mae", "pseudo_huber"):
+        check(keys, loss=loss, target="pair", weight="weight")
+    check(keys, loss="relative_rmse")
+    check(keys, loss="logistic", target="large", weight="weight")
+    check(keys, loss="cross_entropy", target="grade", weight="weight")
+
+
+def test_members_of_a_cohort_stop_and_diverge_on_their_own(check):
+    keys = {"layers": "conv4 pool2 dense30", "activation": "elu", "validation_fraction": 0.3, "patience": 2}
+    runs = check(
+        keys | {"epochs": 30, "learning_rate": 0.05},
+        keys | {"epochs": 30, "learning_rate": 1e30},
+        keys | {"epochs": 2},
+        keys | {"epochs": 12, "learning_rate": 0.001, "patience": 5},
+    )
+    assert [run["ending"] for run in runs] == ["trained", "diverged", "trained", "trained"]
+    assert 2 < len(runs[0]["curve"]) < 30
+    assert [len(run["curve"]) for run in runs[2:]] == [2, 12]
+
+
+def test_random_architectures(check):
+    generator = random.Random(7)
+    checked = 0
+    while checked < 12:
+        words = []
+        for _ in range(generator.randint(1, 3)):
+            words.append(f"conv{generator.randint(1, 70)}:{generator.randint(1, 4)}")
+            words += [f"pool{generator.randint(2, 3)}/{generator.randint(1, 3)}"] * generator.randint(0, 1)
+        words += generator.sample(["+sum", "+barycentre", f"dense{generator.randint(2, 90)}"], generator.randint(0, 3))
+        keys = {"layers": " ".join(words), "activation": generator.choice(list(ACTIVATIONS))}
+        try:
+            Network(keys["layers"], "relu", (3, 9, 10), 0, 1)
+        except (ValueError, RuntimeError):
+            continue
+        check(keys | {"batch_size": generator.randint(5, 20), "learning_rate": 0.03}, inputs="layered")
+        checked += 1

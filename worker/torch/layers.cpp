@@ -1,0 +1,157 @@
+#include "worker/torch/layers.hpp"
+
+#include <ATen/TensorOperators.h>
+#include <ATen/ops/bmm.h>
+#include <ATen/ops/cat.h>
+#include <ATen/ops/exp.h>
+#include <ATen/ops/expm1.h>
+#include <ATen/ops/max_pool2d_with_indices.h>
+#include <ATen/ops/max_pool2d_with_indices_backward.h>
+#include <ATen/ops/sigmoid.h>
+#include <ATen/ops/special_ndtr.h>
+#include <ATen/ops/sqrt.h>
+#include <ATen/ops/tanh.h>
+#include <ATen/ops/where.h>
+
+#include <algorithm>
+
+namespace qrace::stacked {
+namespace {
+
+using at::Tensor;
+
+#include "worker/network/formulas-inl.hpp"
+
+/// A layer's parts of the weights, or of their gradient. The last two broadcast over the rows of sums.
+struct Parts {
+  Parts(const Layer& layer, const Tensor& all) {
+    const auto part = [&](std::int64_t first, std::int64_t rows, std::int64_t columns) {
+      return all.narrow(1, first, rows * columns).view({all.size(0), rows, columns});
+    };
+    matrix = part(layer.first_weight, layer.units(), layer.fan_in());
+    biases = part(layer.first_bias(), 1, layer.biases());
+    slopes = part(layer.first_slope(), 1, layer.slopes());
+  }
+
+  Tensor matrix;
+  Tensor biases;
+  Tensor slopes;
+};
+
+/// One image for each member and event, as [image][height][width][channel].
+Tensor as_images(const Tensor& values, Shape shape) {
+  return values.reshape({-1, shape.height, shape.width, shape.layers});
+}
+
+/// The same in LibTorch's order of axes, without a copy.
+Tensor channels_first(const Tensor& values, Shape shape) { return as_images(values, shape).permute({0, 3, 1, 2}); }
+Tensor channels_last(const Tensor& images) { return images.permute({0, 2, 3, 1}); }
+
+/// [member][event and position][row, column and channel]
+Tensor patches_of(const Layer& layer, const Tensor& values) {
+  return as_images(values, layer.in)
+      .unfold(1, layer.size, 1)
+      .unfold(2, layer.size, 1)
+      .permute({0, 1, 2, 4, 5, 3})
+      .reshape({values.size(0), -1, static_cast<std::int64_t>(layer.fan_in())});
+}
+
+/// Adds the gradients of overlapping patches up.
+Tensor fold_patches(const Layer& layer, const Tensor& gradient) {
+  const Tensor patches =
+      gradient.view({-1, layer.out.height, layer.out.width, layer.size, layer.size, layer.in.layers});
+  Tensor images = patches.new_zeros({patches.size(0), layer.in.height, layer.in.width, layer.in.layers});
+  for (int row = 0; row < layer.size; ++row) {
+    for (int column = 0; column < layer.size; ++column) {
+      images.narrow(1, row, layer.out.height)
+          .narrow(2, column, layer.out.width)
+          .add_(patches.select(3, row).select(3, column));
+    }
+  }
+  return images;
+}
+
+Trace forward_weighted(const Layer& layer, const Parts& parts, const Tensor& values) {
+  Trace trace{.in = layer.kind == Layer::Kind::conv ? patches_of(layer, values) : values};
+  trace.sums = at::bmm(trace.in, parts.matrix.transpose(1, 2));
+  if (layer.biases() > 0) trace.sums.add_(parts.biases);
+  trace.out = with_constant<Activation::identity>(
+      layer.activation, [&](auto kind) { return activated<kind()>(trace.sums, parts.slopes); });
+  return trace;
+}
+
+Trace forward_pool(const Layer& layer, const Tensor& values) {
+  Trace trace{.in = channels_first(values, layer.in)};
+  std::tie(trace.out, trace.places) = at::max_pool2d_with_indices(trace.in, layer.size, layer.stride);
+  trace.out = channels_last(trace.out);
+  return trace;
+}
+
+/// Fills the layer's `gradients`, and returns the gradient of its sums.
+Tensor backward_weighted(const Layer& layer, const Parts& parts, const Trace& trace, const Tensor& above,
+                         const Parts& gradients) {
+  Tensor sums = with_constant<Activation::identity>(
+      layer.activation, [&](auto kind) { return input_gradient<kind()>(above, trace.sums, trace.out, parts.slopes); });
+  gradients.matrix.copy_(at::bmm(sums.transpose(1, 2), trace.in));
+  if (layer.biases() > 0) gradients.biases.copy_(sums.sum(1, true));
+  if (layer.slopes() > 0) gradients.slopes.copy_(slope_gradient(above, trace.sums).sum(1, true));
+  return sums;
+}
+
+}  // namespace
+
+std::vector<Trace> forward(const Architecture& architecture, const Tensor& weights, Tensor values,
+                           const Tensor& extras) {
+  const std::int64_t members = values.size(0);
+  const std::int64_t events = values.size(1);
+  std::vector<Trace> traces;
+  for (const Layer& layer : architecture.layers) {
+    if (layer.kind == Layer::Kind::append) {
+      const auto count = static_cast<std::int64_t>(layer.extras.size());
+      traces.push_back({.out = at::cat({values, extras.narrow(2, layer.extras.front(), count)}, 2)});
+    } else if (layer.kind == Layer::Kind::pool) {
+      traces.push_back(forward_pool(layer, values));
+    } else {
+      traces.push_back(forward_weighted(layer, Parts(layer, weights), values));
+    }
+    values = traces.back().out.reshape({members, events, -1});
+  }
+  traces.push_back({.out = values});
+  return traces;
+}
+
+Tensor backward(const Architecture& architecture, const Tensor& weights, const std::vector<Trace>& traces,
+                Tensor gradient) {
+  const std::int64_t members = gradient.size(0);
+  const std::int64_t events = gradient.size(1);
+  Tensor result = weights.new_empty(weights.sizes());
+  // Nothing below the first layer with weights needs a gradient.
+  for (std::size_t i = architecture.layers.size(); i-- > 0 && architecture.layers[i].end_weight() > 0;) {
+    const Layer& layer = architecture.layers[i];
+    const Trace& trace = traces[i];
+    if (layer.kind == Layer::Kind::append) {
+      gradient = gradient.narrow(2, 0, static_cast<std::int64_t>(layer.in.cells()));
+    } else if (layer.kind == Layer::Kind::pool) {
+      gradient = channels_last(at::max_pool2d_with_indices_backward(
+          channels_first(gradient, layer.out), trace.in, layer.size, layer.stride, 0, 1, false, trace.places));
+    } else {
+      const Parts parts(layer, weights);
+      gradient = backward_weighted(layer, parts, trace, gradient.reshape(trace.sums.sizes()), Parts(layer, result));
+      if (layer.first_weight == 0) break;
+      gradient = at::bmm(gradient, parts.matrix);
+      if (layer.kind == Layer::Kind::conv) gradient = fold_patches(layer, gradient);
+    }
+    gradient = gradient.reshape({members, events, -1});
+  }
+  return result;
+}
+
+void update(UpdateRule rule, const Tensor& steps, const Tensor& gradient, Parameters& parameters) {
+  const auto field = [&](int number) { return steps.narrow(1, number, 1); };
+  const Step<Tensor> step{field(0), field(1), field(2), field(3), field(4), field(5)};
+  with_constant<UpdateRule::adam>(rule, [&](auto kind) {
+    update_weight<kind()>(step, gradient, parameters.weights, parameters.trend, parameters.square);
+  });
+}
+
+}  // namespace qrace::stacked
