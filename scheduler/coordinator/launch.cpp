@@ -52,7 +52,10 @@ ExitStatus with_crew(const Workshop& workshop, const std::function<ExitStatus(Cr
   } else if (world->rank() == kCoordinatorRank) {
     Crew crew(world->channel(), 1, world->size() - 1);
     status = lead_to_the_end(crew, lead);
-    if (!crew.dismiss(status)) world->abort(status);
+    if (!crew.dismiss(status)) {
+      fmt::print(stderr, "qrace: some ranks do not answer, so the job ends by MPI_Abort; all is saved\n");
+      world->abort(status);
+    }
   } else {
     auto node = world->node();
     status = workshop.serve(world->channel(), node);

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import struct
 import subprocess
 import time
@@ -12,6 +13,9 @@ from typing import Any
 
 import h5py
 import psutil
+
+# One node needs no network, and MPI then starts in 0.02 s instead of 1 s.
+os.environ.update(OMPI_MCA_pml="ob1", OMPI_MCA_btl="self,sm")
 
 PROGRAM = "synthetic_qrace"
 ULFM = ("--with-ft", "ulfm")
@@ -44,9 +48,11 @@ def kill(processes: Sequence[Any]) -> None:
 
 
 @contextlib.contextmanager
-def racing(study: Path, log: Path, *options: str, launcher: Sequence[str] = (), **popen: Any) -> Iterator[Any]:
+def racing(
+    study: Path, log: Path, *options: str, launcher: Sequence[str] = (), program: str = PROGRAM, **popen: Any
+) -> Iterator[Any]:
     """A race in the background. Whatever is left of it is killed at the end."""
-    command = [*launcher, PROGRAM, "run", str(study), "--log", str(log), "--json", *options]
+    command = [*launcher, program, "run", str(study), "--log", str(log), "--json", *options]
     pipe = subprocess.PIPE
     with psutil.Popen(command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, text=True, **popen) as race:
         try:
@@ -61,16 +67,16 @@ def ranks_of(race: Any) -> list[Any]:
     found = {}
     for process in [race, *race.children(recursive=True)]:
         with contextlib.suppress(psutil.Error):
-            if process.name() == PROGRAM:
+            if process.name() in (PROGRAM, "qrace"):
                 found[int(process.environ().get("OMPI_COMM_WORLD_RANK", 0))] = process
     return [found[rank] for rank in sorted(found)]
 
 
-def wait_for(condition: Callable[[], object], seconds: float = 60) -> None:
+def wait_for(condition: Callable[[], object], seconds: float = 60, pause: float = 0.02) -> None:
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.02)
+        time.sleep(pause)
 
 
 def segments(log: Path) -> list[Path]:
@@ -99,7 +105,9 @@ def stored_results(log: Path) -> Results:
     assert len(set(rows)) == len(rows), "the journal holds a result twice"
     if log.exists():
         with h5py.File(log, locking=False) as file:
-            columns = [file["runs"][name][:].tolist() for name in ("candidate", "instance", "loss", "start", "finished_at")]
+            columns = [
+                file["runs"][name][:].tolist() for name in ("candidate", "instance", "loss", "start", "finished_at")
+            ]
         logged = [((candidate, instance), tuple(rest)) for candidate, instance, *rest in zip(*columns, strict=True)]
         assert len(set(logged)) == len(logged), "the log holds a result twice"
         rows += logged
