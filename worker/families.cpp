@@ -9,10 +9,14 @@ namespace qrace {
 
 // Each is defined in the folder of its name.
 extern const Family network_family;
+extern const Family command_family;
 
 namespace {
 
-const std::vector<const Family*> kFamilies{&network_family};
+const std::vector<const Family*> kFamilies{
+    &network_family,
+    &command_family,
+};
 
 }  // namespace
 

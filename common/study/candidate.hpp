@@ -18,6 +18,10 @@ struct Candidate {
   std::string axes = "{}";
 };
 
+/// Ten letters and digits. Two of 100,000 candidates share a name in about one study of 150,000, and the later one
+/// then takes that of its next `attempt`. Logs store names, so they must never change.
+std::string candidate_name(std::string_view parameters, Seed attempt = 0);
+
 /// The seed of one training. It depends on neither the candidate's position nor the other candidates.
 inline Seed training_seed(Seed study, const Candidate& candidate, std::uint32_t instance) {
   return split(split(study, candidate.parameters), instance);

@@ -8,7 +8,7 @@
 #include <sstream>
 
 #include "common/duration.hpp"
-#include "common/study/field.hpp"
+#include "common/study/roster.hpp"
 
 namespace qrace {
 namespace {
@@ -102,11 +102,11 @@ class StudyReader {
       data.reject_unknown();
       study_.settings["data"] = table("data") ? data.resolved() : Json();
     });
-    Field field(read_candidate, study_.seed, certifies(study_.contest));
+    Roster roster(read_candidate, study_.seed, certifies(study_.contest));
     for (const auto* block : blocks_) {
-      at({block}, [&] { field.add_block(to_json(*block), keys_in_file_order(*block)); });
+      at({block}, [&] { roster.add_block(to_json(*block), keys_in_file_order(*block)); });
     }
-    study_.candidates = field.take();
+    study_.candidates = roster.take();
   }
 
  private:

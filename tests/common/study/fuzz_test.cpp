@@ -3,7 +3,7 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "common/random.hpp"
-#include "common/study/field.hpp"
+#include "common/study/roster.hpp"
 
 namespace qrace {
 namespace {
@@ -59,10 +59,10 @@ TEST(Fuzz, ABlockIsRefusedOrGivesCandidates) {
     if (random.below(2)) block["c"]["when"] = text_of(random, kConditionPieces, 3);
     if (random.below(2)) block["exclude"] = text_of(random, kConditionPieces, 4);
     if (random.below(2)) block["command"] = {"run", text_of(random, kTemplatePieces, 3)};
-    Field field(reader, 1, true);
+    Roster roster(reader, 1, true);
     try {
-      field.add_block(block, {"a", "b", "c"});
-      ASSERT_FALSE(field.take().empty());
+      roster.add_block(block, {"a", "b", "c"});
+      ASSERT_FALSE(roster.take().empty());
       ++accepted;
     } catch (const SettingError& error) {
       ASSERT_TRUE(block.contains(error.key())) << error.what();
@@ -75,7 +75,7 @@ TEST(Fuzz, TemplatesThatDoubleEachOtherAreRefused) {
   Json block{{"k0", "x"}};
   std::vector<std::string> keys{"k0"};
   for (int i = 1; i < 64; ++i) block[keys.emplace_back(fmt::format("k{}", i))] = fmt::format("{{k{0}}}{{k{0}}}", i - 1);
-  EXPECT_THROW(Field([](Settings&) { return CandidateTraits{}; }, 1, true).add_block(block, keys), SettingError);
+  EXPECT_THROW(Roster([](Settings&) { return CandidateTraits{}; }, 1, true).add_block(block, keys), SettingError);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "common/study/field.hpp"
+#include "common/study/roster.hpp"
 
 #include <fmt/ranges.h>
 
@@ -9,16 +9,6 @@
 
 namespace qrace {
 namespace {
-
-/// Ten letters and digits that are hard to mistake for each other. The first is a letter, so that no spreadsheet takes
-/// the name for a number. Two of 100,000 candidates share one in about one study of 150,000.
-std::string name_from(Seed bits) {
-  constexpr std::string_view kSigns = "abcdefghjkmnpqrstvwxyz0123456789";
-  constexpr std::size_t kLetters = 22;
-  std::string name(1, kSigns[bits % kLetters]);
-  for (bits /= kLetters; name.size() < 10; bits /= kSigns.size()) name += kSigns[bits % kSigns.size()];
-  return name;
-}
 
 Grid::Choice choice_at(const Grid& grid, std::size_t index) {
   Grid::Choice choice(grid.axes().size());
@@ -57,10 +47,10 @@ std::string describe(const Json& axes) {
 
 }  // namespace
 
-Field::Field(CandidateReader read_candidate, Seed seed, bool must_certify)
+Roster::Roster(CandidateReader read_candidate, Seed seed, bool must_certify)
     : read_candidate_(std::move(read_candidate)), seed_(seed), must_certify_(must_certify) {}
 
-void Field::add_block(const Json& block, const std::vector<std::string>& keys) {
+void Roster::add_block(const Json& block, const std::vector<std::string>& keys) {
   Settings own(block, "[[candidates]]");
   const auto sample = own.has("sample") ? own.whole("sample", {.least = 1, .most = kMostCandidates}) : 0;
   const auto most_weights = own.has("max_parameters") ? own.whole("max_parameters", {.least = 1}) : 0;
@@ -101,7 +91,7 @@ void Field::add_block(const Json& block, const std::vector<std::string>& keys) {
   }
 }
 
-std::optional<std::size_t> Field::add_point(const Grid& grid, const Grid::Choice& choice, std::uint64_t most_weights) {
+std::optional<std::size_t> Roster::add_point(const Grid& grid, const Grid::Choice& choice, std::uint64_t most_weights) {
   auto point = grid.point(choice);
   if (!point) return {};
   Settings settings(std::move(point->values), "[[candidates]]");
@@ -132,10 +122,10 @@ std::optional<std::size_t> Field::add_point(const Grid& grid, const Grid::Choice
   return add({.parameters = settings.resolved().dump(), .weights = traits.weights, .axes = point->axes.dump()});
 }
 
-std::size_t Field::add(Candidate candidate) {
+std::size_t Roster::add(Candidate candidate) {
   // A candidate whose name belongs to another takes the next of its own names.
   for (Seed attempt = 0;; ++attempt) {
-    candidate.name = name_from(split(attempt, candidate.parameters));
+    candidate.name = candidate_name(candidate.parameters, attempt);
     const auto [entry, is_new] = named_.try_emplace(candidate.name, candidates_.size());
     if (is_new) {
       candidates_.push_back(std::move(candidate));

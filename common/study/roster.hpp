@@ -11,10 +11,10 @@ namespace qrace {
 
 /// Gathers the candidates of a study's [[candidates]] blocks: it walks or samples each grid, has the family read each
 /// point, merges duplicates and gives names.
-class Field {
+class Roster {
  public:
   /// If `must_certify`, a candidate that cannot be certified is an error.
-  Field(CandidateReader read_candidate, Seed seed, bool must_certify);
+  Roster(CandidateReader read_candidate, Seed seed, bool must_certify);
 
   /// `keys` are the block's, in the file's order; the last varies fastest. Throws SettingError.
   void add_block(const Json& block, const std::vector<std::string>& keys);

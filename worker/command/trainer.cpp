@@ -1,0 +1,177 @@
+#include "worker/command/trainer.hpp"
+
+#include <list>
+
+#include "common/signals.hpp"
+#include "common/study/template.hpp"
+#include "worker/command/answer.hpp"
+#include "worker/command/child.hpp"
+
+namespace qrace {
+namespace {
+
+using Words = std::vector<std::string>;
+using Wanted = std::function<bool()>;
+
+/// R's set.seed and irace's target runners take a signed 32-bit number.
+constexpr Seed kSeedMask = 0x7fffffff;
+/// Candidates with unlike persistent commands take turns, and each process may hold a GPU's memory.
+constexpr std::size_t kMostResidents = 4;
+constexpr double kLongestGraceSeconds = 2;
+
+Outcome with_errors(Outcome outcome, Child& child) {
+  const auto errors = child.take_errors();
+  if (outcome.ending != Ending::trained && !errors.empty()) outcome.note += (outcome.note.empty() ? "" : "\n") + errors;
+  return outcome;
+}
+
+std::optional<Outcome> run_once(Child& child, const Words& words, const Wanted& wanted) {
+  child.start(words, false);
+  std::string last_line;
+  while (wanted()) {
+    const auto status = child.poll([&](std::string_view line) { last_line = line; });
+    if (!status) continue;
+    const auto answer = *status == 0 ? parse_answer(last_line) : std::nullopt;
+    return with_errors(answer ? answer->outcome : failure(*status, last_line), child);
+  }
+  child.kill();
+  return {};
+}
+
+/// A persistent command.
+class Resident {
+ public:
+  Resident(Words words, const Environment& environment, const std::filesystem::path& directory)
+      : words_(std::move(words)), child_(environment, directory) {}
+
+  const Words& words() const { return words_; }
+
+  /// Nothing if the run stopped being wanted. `prepare` is called before each attempt.
+  std::optional<Outcome> run(Json request, const Wanted& wanted, const std::function<void()>& prepare) {
+    request["id"] = ++id_;
+    const auto line = request.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+    while (true) {
+      prepare();
+      const bool is_fresh = !child_.is_running();
+      const Stopwatch watch;
+      if (is_fresh) child_.start(words_, true);
+      child_.send(line);
+      std::optional<Outcome> outcome;
+      const auto status = await(outcome, wanted, is_fresh ? 0 : grace_);
+      if (outcome && is_fresh) grace_ = std::min(watch.seconds(), kLongestGraceSeconds);
+      if (!wanted()) return {};
+      if (outcome) return with_errors(*outcome, child_);
+      // A process that has served other runs may have died of those, so only a fresh one can fail a run.
+      if (is_fresh) return with_errors(failure(status.value(), ""), child_);
+    }
+  }
+
+ private:
+  /// Returns the waitpid status if the process ended. An unwanted run may go on for `grace` seconds, about the cost of
+  /// starting again.
+  std::optional<int> await(std::optional<Outcome>& outcome, const Wanted& wanted, double grace) {
+    std::optional<Stopwatch> since_unwanted;
+    while (!outcome) {
+      if (!since_unwanted && !wanted()) since_unwanted.emplace();
+      if (since_unwanted && (since_unwanted->seconds() >= grace || stop_signal())) {
+        child_.kill();
+        break;
+      }
+      if (const auto status = child_.poll([&](std::string_view line) { hear(line, outcome); })) return status;
+    }
+    return {};
+  }
+
+  /// The id keeps a line of a trainer's own log, which may well hold a "loss", from being taken for an answer.
+  void hear(std::string_view line, std::optional<Outcome>& outcome) {
+    auto answer = parse_answer(line);
+    if (answer && answer->id == id_) {
+      outcome = std::move(answer->outcome);
+      has_answered_ = true;
+    } else if (!has_answered_ && (answer || line.starts_with("{'id'") || line.starts_with("{\"id\""))) {
+      // It is likely meant as the answer, and waiting for another would hang the race.
+      throw InputError(
+          R"(the persistent "command" printed {}; it must answer each request with one line of JSON that repeats the )"
+          R"(request's id, {{"id": {}, "loss": 0.25}}, and print other numbers and JSON to standard error)",
+          line.substr(0, 200), id_);
+    }
+  }
+
+  Words words_;
+  Child child_;
+  std::int64_t id_ = 0;
+  bool has_answered_ = false;
+  double grace_ = 0;
+};
+
+class CommandTrainer final : public Trainer {
+ public:
+  explicit CommandTrainer(const Workplace& workplace)
+      : directory_(std::filesystem::current_path() / workplace.study_directory),
+        outputs_(std::filesystem::current_path() / workplace.output_directory),
+        environment_(command_environment(own_environment(), workplace)),
+        child_(environment_, directory_) {}
+
+  void train(std::span<const Job> jobs, Supervisor& supervisor) override {
+    for (std::size_t i = 0; i < jobs.size(); ++i) {
+      if (!supervisor.wanted(i)) continue;
+      try {
+        if (auto outcome = run(jobs[i], [&] { return supervisor.wanted(i); }))
+          supervisor.finish(i, std::move(*outcome));
+      } catch (const std::filesystem::filesystem_error& error) {
+        throw MachineError("cannot make {} for a run's output: {}", error.path1().string(), error.code().message());
+      }
+    }
+  }
+
+ private:
+  std::optional<Outcome> run(const Job& job, const Wanted& wanted) {
+    auto parameters = Json::parse(job.parameters);
+    const auto output = outputs_ / candidate_name(job.parameters) / std::to_string(job.run.instance);
+    Json request{{kSeedField, job.seed & kSeedMask}, {kOutputField, output.string()}};
+    bool names_output = false;
+    Words words;
+    for (const auto& word : parameters.at("command")) {
+      words.push_back(Template(word.get<std::string>(), "command").fill([&](const std::string& field) -> const Json& {
+        names_output |= field == kOutputField;
+        return request.contains(field) ? request[field] : parameters.at(field);
+      }));
+    }
+
+    // A checkpoint left by an attempt that was cut short would make the loss depend on more than the seed.
+    const auto clear_output = [&] { remove_all(output); };
+    if (!parameters.at("persistent").get<bool>()) {
+      if (names_output) {
+        clear_output();
+        create_directories(output);
+      }
+      return run_once(child_, words, wanted);
+    }
+    for (const char* key : {"family", "command", "persistent"}) parameters.erase(key);
+    request["parameters"] = std::move(parameters);
+    return resident_for(words).run(std::move(request), wanted, clear_output);
+  }
+
+  Resident& resident_for(const Words& words) {
+    if (const auto found = std::ranges::find(residents_, words, &Resident::words); found != residents_.end()) {
+      residents_.splice(residents_.begin(), residents_, found);
+      return residents_.front();
+    }
+    if (residents_.size() == kMostResidents) residents_.pop_back();
+    return residents_.emplace_front(words, environment_, directory_);
+  }
+
+  std::filesystem::path directory_;
+  std::filesystem::path outputs_;
+  Environment environment_;
+  Child child_;
+  std::list<Resident> residents_;  ///< The latest used first.
+};
+
+}  // namespace
+
+std::unique_ptr<Trainer> make_command_trainer(const Workplace& workplace) {
+  return std::make_unique<CommandTrainer>(workplace);
+}
+
+}  // namespace qrace
