@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <functional>
 
+#include "common/inventory.hpp"
 #include "common/study/study.hpp"
 
 namespace qrace {
@@ -14,6 +15,7 @@ struct Node;
 /// includes the other.
 struct Workshop {
   DataReader read_data;
+  std::function<Inventory(const std::filesystem::path& file)> take_inventory;
   /// Trains what the coordinator at the other end of `channel` asks for, and returns the exit status that it gives.
   std::function<ExitStatus(Channel& channel, Node& node)> serve;
 };

@@ -1,5 +1,6 @@
 #include "worker/workshop.hpp"
 
+#include "worker/data/inventory.hpp"
 #include "worker/families.hpp"
 #include "worker/loop/equip.hpp"
 
@@ -11,6 +12,7 @@ Workshop make_workshop() {
   workshop.serve = [](Channel& channel, Node& node) {
     return serve(channel, [&](const Setup& setup) { return equip(setup, node); });
   };
+  workshop.take_inventory = take_inventory;
   return workshop;
 }
 

@@ -19,6 +19,7 @@ namespace qrace {
 extern const Command run_command;
 extern const Command status_command;
 extern const Command report_command;
+extern const Command inspect_command;
 
 namespace {
 
@@ -27,6 +28,7 @@ std::vector<Command> commands() {
       run_command,
       status_command,
       report_command,
+      inspect_command,
   };
 }
 

@@ -21,16 +21,11 @@ H5::DataType adopt(hid_t id) {
 
 std::string missing_filter(const H5::DSetCreatPropList& creation) {
   register_lzf();
-  for (int i = 0; i < creation.getNfilters(); ++i) {
-    std::array<char, 100> name{};
-    std::size_t parameters = 0;
-    const auto filter =
-        H5Pget_filter2(creation.getId(), i, nullptr, &parameters, nullptr, name.size() - 1, name.data(), nullptr);
-    if (H5Zfilter_avail(filter) > 0) continue;
-    const std::string_view full = name.data();
+  for (const auto& filter : filters_of(creation)) {
+    if (H5Zfilter_avail(filter.number) > 0) continue;
     return fmt::format(
         "needs HDF5 filter {} ({}); set HDF5_PLUGIN_PATH to the folder of its plugin, or rewrite the file with gzip",
-        filter, full.empty() ? "unnamed" : full.substr(0, full.find(';')));
+        filter.number, filter.name);
   }
   return {};
 }
@@ -95,13 +90,15 @@ std::string fault_at_depth(const H5::DataSet& dataset, int depth) {
 
 }  // namespace
 
-std::vector<std::string> member_names(const H5::Group& group) {
+std::vector<std::string> member_names(const H5::Group& group, bool deep) {
   std::vector<std::string> names;
   const auto add = [](hid_t, const char* name, const H5L_info_t*, void* list) -> herr_t {
     static_cast<std::vector<std::string>*>(list)->emplace_back(name);
     return 0;
   };
-  if (H5Literate(group.getId(), H5_INDEX_NAME, H5_ITER_INC, nullptr, add, &names) < 0) throw H5::GroupIException();
+  const auto status = deep ? H5Lvisit(group.getId(), H5_INDEX_NAME, H5_ITER_INC, add, &names)
+                           : H5Literate(group.getId(), H5_INDEX_NAME, H5_ITER_INC, nullptr, add, &names);
+  if (status < 0) throw H5::GroupIException();
   return names;
 }
 
@@ -181,6 +178,19 @@ std::string type_name(const H5::DataType& type) {
     default:
       return "opaque";
   }
+}
+
+std::vector<Filter> filters_of(const H5::DSetCreatPropList& creation) {
+  std::vector<Filter> filters(creation.getNfilters());
+  for (unsigned i = 0; i < filters.size(); ++i) {
+    std::array<char, 100> name{};
+    std::size_t parameters = 0;
+    const auto number =
+        H5Pget_filter2(creation.getId(), i, nullptr, &parameters, nullptr, name.size() - 1, name.data(), nullptr);
+    const std::string full = number == H5Z_FILTER_DEFLATE ? "gzip" : name[0] ? name.data() : "unnamed";
+    filters[i] = {number, full.substr(0, full.find(';'))};  // Plugins add their home page.
+  }
+  return filters;
 }
 
 std::string storage_fault(const H5::DataSet& dataset) { return fault_at_depth(dataset, 0); }

@@ -8,7 +8,8 @@
 // What HDF5 says of a file's groups, types and storage. All may throw H5::Exception.
 namespace qrace {
 
-std::vector<std::string> member_names(const H5::Group& group);
+/// With `deep`, also the paths of all members of its groups. Links are listed and not followed.
+std::vector<std::string> member_names(const H5::Group& group, bool deep = false);
 
 /// H5I_GROUP, H5I_DATASET or H5I_DATATYPE; H5I_BADID for a link that leads nowhere.
 H5I_type_t kind_of_member(const H5::Group& group, const std::string& name);
@@ -31,6 +32,12 @@ bool is_numeric(const H5::DataType& type);
 
 /// "float32", "uint8", "text"
 std::string type_name(const H5::DataType& type);
+
+struct Filter {
+  H5Z_filter_t number = 0;
+  std::string name;
+};
+std::vector<Filter> filters_of(const H5::DSetCreatPropList& creation);
 
 /// Why the dataset cannot give the values that were meant, and the cure; empty if it can. HDF5 itself would make up
 /// zeros for data that were never written, and for a virtual dataset's missing source.
