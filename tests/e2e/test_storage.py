@@ -3,7 +3,8 @@
 import h5py
 import numpy as np
 import pytest
-from studies import EVENTS, load, refusal, showers, write_file
+from program import qrace
+from studies import EVENTS, load, refusal, showers, write_file, write_study
 
 DATA = showers()
 
@@ -163,3 +164,17 @@ def test_data_too_big_for_memory_are_refused_unread(tmp_path):
         file.create_dataset("deposits", (10**9, 100, 100), "f4", chunks=True, fillvalue=1)
         file.create_dataset("energy", (10**9,), "f4", chunks=True, fillvalue=1)
     assert '"deposits" takes 40 TB of memory' in refusal(tmp_path)
+
+
+def test_every_storage_form_gives_the_same_losses(tmp_path):
+    network = '[[candidates]]\nfamily = "network"\nlayers = "conv4 +sum dense4"\nepochs = 2\n'
+    losses = set()
+    for name, form in FORMS.items():
+        folder = tmp_path / name
+        folder.mkdir()
+        qrace("run", write_study(folder, network, **form(folder)), "--log", folder / "run.h5", "--max-runs", 2)
+        with h5py.File(folder / "run.h5") as log:
+            runs = log["runs"]
+            losses.add(tuple(runs["loss"][:][np.argsort(runs["instance"])][:2]))
+    assert len(losses) == 1
+    assert np.isfinite(losses.pop()).all()

@@ -2,9 +2,8 @@
 //   study_probe STUDY             the settings, candidates, layout and fingerprint
 //   study_probe STUDY values      also every value
 //   study_probe STUDY inputs FILE the inputs of FILE under the study's [data]
-#include <sys/resource.h>
-
 #include <ctime>
+#include <fstream>
 
 #include "common/private_memory.hpp"
 #include "common/study/study.hpp"
@@ -21,10 +20,14 @@ Json list(std::span<const T> values) {
 
 double cpu_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
+/// getrusage would count the peak of the process that started this one.
 double peak_bytes() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return 1024.0 * static_cast<double>(usage.ru_maxrss);
+  std::ifstream status("/proc/self/status");
+  double kilobytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:") status >> kilobytes;
+  }
+  return 1024 * kilobytes;
 }
 
 Json describe_data(const Study& study, bool with_values) {

@@ -41,6 +41,7 @@ CandidateTraits read(Settings& settings, const DataLayout* /*data*/) {
 
 }  // namespace
 
-extern const Family command_family{"command", read, make_command_trainer};
+extern const Family command_family{
+    .name = "command", .read = read, .make_trainer = make_command_trainer, .keeps_to_one_core = false};
 
 }  // namespace qrace

@@ -1,0 +1,70 @@
+"""Users' own trainers, through `qrace run`."""
+
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from program import ROOT, SHOWERS, qrace, qrace_json
+
+
+def write_study(folder, script, keys="", race='rule = "exhaustive"\ninstances = 2'):
+    study = folder / "study.toml"
+    command = json.dumps(["sh", "-c", script])
+    study.write_text(f'[race]\n{race}\n[[candidates]]\nfamily = "command"\ncommand = {command}\n{keys}')
+    return study
+
+
+def losses(log):
+    with h5py.File(log) as file:
+        return file["runs/loss"][:]
+
+
+@pytest.fixture
+def examples(tmp_path, monkeypatch):
+    monkeypatch.setenv("QRACE_COMMAND_PATH", f"{Path(sys.executable).parent}:{os.defpath}")
+    (tmp_path / "showers.h5").symlink_to(SHOWERS)
+    return shutil.copytree(ROOT / "examples" / "trainers", tmp_path / "trainers")
+
+
+@pytest.mark.parametrize("name", ["one_shot", "persistent"])
+def test_the_pytorch_examples_learn(examples, name):
+    study = examples / f"{name}.toml"
+    # One candidate and one run, as PyTorch takes seconds to start.
+    text = study.read_text().replace("[16, 64]", "16").replace("[race]", '[race]\nrule = "exhaustive"\ninstances = 1')
+    study.write_text(text.replace("{ from = 1e-3, to = 1e-1, count = 3, log = true }", "0.01"))
+    qrace("run", study, "--log", examples / "run.h5")
+    assert losses(examples / "run.h5")[0] < 0.3
+    assert len(list(examples.rglob("weights.pt"))) == (name == "one_shot")
+
+
+def test_the_irace_example_runs(examples):
+    qrace("run", examples / "irace.toml", "--log", examples / "run.h5", "--max-runs", 4)
+    assert np.isfinite(losses(examples / "run.h5")).all()
+
+
+def test_a_command_under_mpirun_is_no_rank_and_has_the_users_path(tmp_path, monkeypatch):
+    monkeypatch.setenv("QRACE_COMMAND_PATH", "/usr/bin:/bin")
+    study = write_study(tmp_path, "env > env.{seed}; echo {loss}", "loss = [2, 1]")
+    assert qrace_json("run", study, "--log", tmp_path / "run.h5", ranks=3)["parameters"]["loss"] == 1
+    environments = [path.read_text().splitlines() for path in tmp_path.glob("env.*")]
+    assert len(environments) == 4
+    for lines in environments:
+        assert "PATH=/usr/bin:/bin" in lines
+        assert not [line for line in lines if line.startswith(("OMPI_", "PMIX_", "PRTE_", "OPAL_"))]
+
+
+def test_a_timeout_and_a_crash_count_as_failed_runs(tmp_path):
+    race = 'rule = "exhaustive"\ninstances = 1\nrun_timeout = 2'
+    study = write_study(tmp_path, "{act}", 'act = ["echo 1", "sleep 100", "exit 1", "echo nan"]', race)
+    assert qrace_json("run", study, "--log", tmp_path / "run.h5")["parameters"]["act"] == "echo 1"
+    assert sorted(losses(tmp_path / "run.h5")) == [1, np.inf, np.inf, np.inf]
+
+
+def test_a_trainer_that_always_crashes_stops_the_race_with_its_errors(tmp_path):
+    study = write_study(tmp_path, "echo no module {name} >&2; exit 1", 'name = ["torch", "jax"]', race="")
+    assert "no module" in qrace("run", study, "--log", tmp_path / "run.h5", status=2).stderr
