@@ -88,7 +88,6 @@ void sync_directory(const std::filesystem::path& directory) {
 }
 
 void replace_file(const std::filesystem::path& temporary, const std::filesystem::path& file) {
-  File(temporary, O_RDWR).sync();
   if (rename(temporary.c_str(), file.c_str()) != 0) {
     throw MachineError("cannot write {}: {}", file.string(), std::strerror(errno));
   }

@@ -42,7 +42,7 @@ class File {
 /// Puts the names in `directory` on disk, on file systems that can.
 void sync_directory(const std::filesystem::path& directory);
 
-/// Puts `temporary` on disk and renames it, so that a reader or a crash finds the old `file` or the new, whole.
+/// Renames `temporary`, which is on disk, so that a reader or a crash finds the old `file` or the new, whole.
 void replace_file(const std::filesystem::path& temporary, const std::filesystem::path& file);
 
 }  // namespace qrace

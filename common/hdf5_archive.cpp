@@ -12,6 +12,7 @@ namespace qrace {
 namespace {
 
 constexpr hsize_t kChunkBytes = 1 << 18;
+constexpr std::size_t kPieceBytes = 1 << 23;
 constexpr hsize_t kLongestColumn = hsize_t{1} << 30;
 
 H5::StrType text_type(std::size_t width) {
@@ -175,8 +176,13 @@ void write_archive(const std::filesystem::path& file, const std::function<void(c
     archive.flush(H5F_SCOPE_LOCAL);
     size = H5Fget_file_image(archive.getId(), nullptr, 0);
   }
-  File(file, O_WRONLY | O_CREAT | O_TRUNC)
-      .write({static_cast<const char*>(image.bytes), std::min(size, image.capacity)});
+  // In pieces, since on ext4 one large flush would hold up the journal's.
+  File out(file, O_WRONLY | O_CREAT | O_TRUNC);
+  const std::string_view bytes(static_cast<const char*>(image.bytes), std::min(size, image.capacity));
+  for (std::size_t offset = 0; offset < bytes.size(); offset += kPieceBytes) {
+    out.write(bytes.substr(offset, kPieceBytes));
+    out.sync();
+  }
 }
 
 }  // namespace qrace

@@ -109,7 +109,7 @@ class ArchiveReader {
   H5::Group group_;
 };
 
-/// Writes a new HDF5 file through `fill`, with checksums on its structure. Throws MachineError if the disk fails it.
+/// Puts a new HDF5 file on disk through `fill`, with checksums on its structure. Throws MachineError if that fails.
 void write_archive(const std::filesystem::path& file, const std::function<void(const ArchiveWriter&)>& fill);
 
 }  // namespace qrace

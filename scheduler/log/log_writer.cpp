@@ -10,7 +10,7 @@ namespace qrace {
 namespace {
 
 constexpr double kLookAroundSeconds = 1;
-constexpr double kLeastRewriteSeconds = 30;
+constexpr double kLeastRewriteSeconds = 10;
 /// Rewriting takes at most one part in this many of the time.
 constexpr double kRestPerRewrite = 50;
 
@@ -35,10 +35,13 @@ LogWriter::LogWriter(Journal journal, Log log)
 
 void LogWriter::append(std::span<const Entry> entries) {
   if (entries.empty()) return;
-  for (const auto& entry : entries) fresh_.emplace_back(entry).run.start = start_;
-  if (std::exchange(segment_is_torn_, true)) return;
-  append_entries(segment_, std::span(fresh_).last(entries.size()));
-  segment_is_torn_ = false;
+  for (const auto& entry : entries) held_.emplace_back(entry).run.start = start_;
+  stale_ = true;
+  if (!std::exchange(segment_is_torn_, true)) {
+    append_entries(segment_, std::span(held_).last(entries.size()));
+    segment_is_torn_ = false;
+  }
+  if (!rewriting_.valid()) absorb();
 }
 
 void LogWriter::tend(double now, const Race& race) {
@@ -49,17 +52,14 @@ void LogWriter::tend(double now, const Race& race) {
     if (rewriting_.wait_for(Seconds(0)) != std::future_status::ready) return;
     next_rewrite_ = now + std::max(kLeastRewriteSeconds, kRestPerRewrite * rewriting_.get());
   }
-  if (now < next_rewrite_ || fresh_.empty()) return;
-  rewriting_ = std::async(std::launch::async,
-                          [this, now, entries = std::exchange(fresh_, {}), standing = race.standing()]() mutable {
-                            absorb(std::move(entries), now, std::move(standing));
-                            return rewrite();
-                          });
+  if (now < next_rewrite_ || !std::exchange(stale_, false)) return;
+  bring_up_to_date(now, race.standing());
+  rewriting_ = std::async(std::launch::async, [this] { return rewrite(); });
 }
 
 void LogWriter::close(double now, Standing standing) {
   if (rewriting_.valid()) rewriting_.wait();
-  absorb(std::exchange(fresh_, {}), now, std::move(standing));
+  bring_up_to_date(now, std::move(standing));
   rewrite();
   journal_.remove_segments(segment_number_ + 1);
 }
@@ -71,8 +71,12 @@ void LogWriter::check_not_superseded() const {
                    journal_.log_file().string());
 }
 
-void LogWriter::absorb(std::vector<Entry> entries, double now, Standing standing) {
-  for (auto& entry : entries) add_entry(log_, std::move(entry));
+void LogWriter::absorb() {
+  for (auto& entry : std::exchange(held_, {})) add_entry(log_, std::move(entry));
+}
+
+void LogWriter::bring_up_to_date(double now, Standing standing) {
+  absorb();
   log_.starts.back().seconds = now;
   log_.standing = std::move(standing);
 }

@@ -30,7 +30,8 @@ class LogWriter {
 
  private:
   void check_not_superseded() const;
-  void absorb(std::vector<Entry> entries, double now, Standing standing);
+  void absorb();
+  void bring_up_to_date(double now, Standing standing);
   /// Returns the seconds that it took.
   double rewrite();
 
@@ -40,7 +41,8 @@ class LogWriter {
   std::uint32_t segment_number_;
   File segment_;
   bool segment_is_torn_ = false;
-  std::vector<Entry> fresh_;
+  std::vector<Entry> held_;  // Those that arrive meanwhile.
+  bool stale_ = false;
   Every look_around_;
   double next_rewrite_;
   std::future<double> rewriting_;
