@@ -1,0 +1,105 @@
+"""Races of real networks on the example showers."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import h5py
+import pytest
+from program import SHOWERS, qrace
+from races import certificate, mpirun, racing, ranks_of, stored_results, wait_for
+
+STUDY = """
+[data]
+path = "showers.h5"
+inputs = "deposits"
+target = "energy"
+loss = "relative_rmse"
+train_size = 128
+test_size = 128
+
+[guarantee]
+criterion = "median"
+rival_quantile = 0.8
+tolerance = 0.1
+
+[[candidates]]
+family = "network"
+layers = ["conv4 pool2 +sum dense4", "dense4"]
+learning_rate = [0.001, 0.03]
+epochs = 2
+"""
+
+
+@pytest.fixture
+def study(tmp_path):
+    shutil.copy(SHOWERS, tmp_path)
+    (tmp_path / "study.toml").write_text(STUDY)
+    return tmp_path / "study.toml"
+
+
+def counted_losses(log):
+    with h5py.File(log) as file:
+        runs = file["runs"]
+        rows = zip(runs["candidate"][:], runs["instance"][:], runs["loss"][:], runs["counted"][:], strict=True)
+        return {(candidate, instance): loss for candidate, instance, loss, counted in rows if counted}
+
+
+def test_losses_are_the_same_to_the_bit_on_any_ranks(study):
+    logs = {ranks: study.with_name(f"{ranks}.h5") for ranks in (None, 2, 5)}
+    alone, *others = (certificate(qrace("run", study, "--log", logs[n], "--json", ranks=n).stdout) for n in logs)
+    assert alone["status"] == "certified"
+    assert others == [alone, alone]
+    assert counted_losses(logs[None]) == counted_losses(logs[2]) == counted_losses(logs[5])
+
+
+def spoil_an_event(study):
+    with h5py.File(study.with_name("showers.h5"), "r+") as file:
+        file["energy"][1043] = 0
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (
+            lambda study: study.write_text(STUDY.replace("learning_rate", "learning_rte")),
+            ["study.toml:18", "learning_rte", 'did you mean "learning_rate"'],
+        ),
+        (lambda study: study.write_text(STUDY.replace('"energy"', '"enrgy"')), ["showers.h5", "enrgy", '"energy"']),
+        (spoil_an_event, ["showers.h5", '"energy" is 0 at event 1043', "rmse"]),
+    ],
+    ids=["key", "dataset", "value"],
+)
+def test_mistake_ends_every_rank_with_one_message(study, spoil, words):
+    spoil(study)
+    command = [*mpirun(4), "sh", "-c", 'qrace run study.toml; echo "exit $?"']
+    done = subprocess.run(command, cwd=study.parent, capture_output=True, text=True, timeout=60, check=False)
+    assert done.stdout.split("\n")[:-1] == ["exit 2"] * 4
+    assert done.stderr.count("qrace: ") == 1
+    assert all(word in done.stderr for word in words), done.stderr
+    assert sorted(path.name for path in study.parent.iterdir()) == ["showers.h5", "study.toml"]
+
+
+def test_resume_refuses_other_data_and_another_back_end(study):
+    log = study.with_name("run.h5")
+    qrace("run", study, "--log", log, "--max-runs", "4")
+    assert "--device cpu" in qrace("run", study, "--log", log, "--device", "torch-cpu", status=2).stderr
+    with h5py.File(study.with_name("showers.h5"), "r+") as file:
+        file["deposits"][7, 7, 7] += 1
+    assert "values in its [data]" in qrace("run", study, "--log", log, status=2).stderr
+
+
+def test_a_nodes_workers_share_one_copy_of_the_data(study):
+    study.write_text(STUDY.replace("epochs = 2", "epochs = 500"))
+    log = study.with_name("run.h5")
+    with racing(study, log, launcher=mpirun(4), program="qrace") as race:
+        wait_for(lambda: stored_results(log))
+        coordinator, *workers = (
+            [line.split()[4] for line in Path(f"/proc/{rank.pid}/maps").read_text().splitlines() if "SYSV" in line]
+            for rank in ranks_of(race)
+        )
+        private = [rank.memory_info().rss - rank.memory_info().shared for rank in ranks_of(race)[2:]]
+    assert not coordinator
+    assert workers[0]
+    assert workers == [workers[0]] * 3
+    assert max(private) < 40_000 * 225 * 4

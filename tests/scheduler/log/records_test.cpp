@@ -1,0 +1,81 @@
+#include "scheduler/log/records.hpp"
+
+#include <fcntl.h>
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "common/error.hpp"
+#include "common/random.hpp"
+
+namespace qrace {
+namespace {
+
+struct Reading {
+  std::vector<std::string> payloads;
+  std::optional<std::uint64_t> damage;
+};
+
+Reading read_back(const std::string& bytes) {
+  File file(fmt::format("{}records{}", testing::TempDir(), getpid()), O_RDWR | O_CREAT | O_TRUNC);
+  std::filesystem::remove(file.path());
+  file.write(bytes);
+  RecordReader reader(file);
+  Reading reading;
+  while (const auto payload = reader.next()) reading.payloads.emplace_back(*payload);
+  reading.damage = reader.damage();
+  return reading;
+}
+
+class Records : public testing::Test {
+ public:
+  Records() {
+    Random random(1);
+    for (int record = 0; record < 8; ++record) {
+      auto& payload = payloads.emplace_back(1 + random.below(40), '\0');
+      for (char& byte : payload) byte = static_cast<char>(random.below(3));
+      append_record(bytes, payload);
+      ends.push_back(bytes.size());
+    }
+  }
+
+  /// How many records end at or before this byte.
+  std::size_t whole_before(std::size_t offset) const { return std::ranges::upper_bound(ends, offset) - ends.begin(); }
+
+  std::vector<std::string> payloads;
+  std::vector<std::size_t> ends;
+  std::string bytes;
+};
+
+}  // namespace
+
+TEST_F(Records, CutAnywhereKeepsTheWholeOnesAndIsNoDamage) {
+  for (std::size_t size = 0; size <= bytes.size(); ++size) {
+    const auto reading = read_back(bytes.substr(0, size));
+    EXPECT_EQ(reading.payloads, std::vector(payloads.begin(), payloads.begin() + whole_before(size)));
+    EXPECT_FALSE(reading.damage);
+  }
+}
+
+TEST_F(Records, AnyFlippedBitCostsOneRecordAndIsReportedUnlessInTheLast) {
+  for (std::size_t bit = 0; bit < 8 * bytes.size(); bit += 3) {
+    auto damaged = bytes;
+    damaged[bit / 8] = static_cast<char>(damaged[bit / 8] ^ 1 << bit % 8);
+    const auto hit = whole_before(bit / 8);
+    auto rest = payloads;
+    rest.erase(rest.begin() + hit);
+    const auto reading = read_back(damaged);
+    EXPECT_EQ(reading.payloads, rest);
+    EXPECT_EQ(reading.damage.has_value(), hit + 1 < payloads.size());
+  }
+}
+
+TEST_F(Records, MayBeLargerThanTheReadersWindow) {
+  append_record(bytes, payloads.emplace_back(3 << 20, 'x'));
+  append_record(bytes, payloads.emplace_back("last"));
+  EXPECT_TRUE(read_back(bytes).payloads == payloads);
+}
+
+}  // namespace qrace

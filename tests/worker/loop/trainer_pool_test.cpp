@@ -1,0 +1,78 @@
+#include "worker/loop/trainer_pool.hpp"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+
+namespace qrace {
+namespace {
+
+/// Does what each job's parameters say, two jobs at a time.
+class Puppet final : public Trainer {
+ public:
+  std::size_t capacity() const override { return 2; }
+
+  void train(std::span<const Job> jobs, Supervisor& supervisor) override {
+    for (std::size_t job = 0; job < jobs.size(); ++job) {
+      const auto& order = jobs[job].parameters;
+      if (order == "run out of memory") throw std::bad_alloc();
+      if (order == "refuse") throw InputError("no such program");
+      while (order == "hang" && supervisor.wanted(job)) std::this_thread::sleep_for(Seconds(0.001));
+      if (supervisor.wanted(job)) supervisor.finish(job, {.loss = order == "diverge" ? std::nan("") : 1});
+    }
+  }
+};
+
+std::unique_ptr<TrainerPool> start(const std::vector<std::string>& orders, double run_timeout = kInfinity) {
+  std::vector<std::unique_ptr<Trainer>> trainers;
+  trainers.push_back(std::make_unique<Puppet>());
+  auto pool = std::make_unique<TrainerPool>(std::move(trainers), run_timeout);
+  std::vector<Job> jobs;
+  for (std::uint32_t i = 0; i < orders.size(); ++i) jobs.push_back({{i, 0}, 0, orders[i]});
+  pool->add(jobs);
+  return pool;
+}
+
+Report wait_for(TrainerPool& pool, std::size_t count) {
+  Report all;
+  while (all.results.size() + all.lost.size() < count) {
+    const auto news = pool.collect(Seconds(0.01));
+    all.results.insert(all.results.end(), news.report.results.begin(), news.report.results.end());
+    all.lost.insert(all.lost.end(), news.report.lost.begin(), news.report.lost.end());
+  }
+  return all;
+}
+
+}  // namespace
+
+TEST(TrainerPool, ScoresNotANumberAsDiverged) {
+  const auto outcome = wait_for(*start({"diverge"}), 1).results.at(0).outcome;
+  EXPECT_EQ(outcome.loss, kInfinity);
+  EXPECT_EQ(outcome.ending, Ending::diverged);
+}
+
+TEST(TrainerPool, LosesOnlyTheUnfinishedRunsWhenMemoryRunsOut) {
+  const auto report = wait_for(*start({"train", "run out of memory", "train"}), 3);
+  EXPECT_EQ(report.results.size(), 2);
+  EXPECT_EQ(report.lost.at(0).run.candidate, 1);
+}
+
+TEST(TrainerPool, SaysNothingOfCancelledRuns) {
+  const auto pool = start({"hang", "train", "hang", "train"});
+  pool->cancel({{2, 0}, {0, 0}});
+  const auto report = wait_for(*pool, 2);
+  EXPECT_EQ(report.results.at(0).run.candidate, 1);
+  EXPECT_EQ(report.results.at(1).run.candidate, 3);
+}
+
+TEST(TrainerPool, TimesARunOut) {
+  EXPECT_EQ(wait_for(*start({"hang"}, 0.02), 1).results.at(0).outcome.ending, Ending::timed_out);
+}
+
+TEST(TrainerPool, PassesBadInputOn) {
+  const auto trouble = start({"refuse"})->collect(Seconds(60)).trouble.value();
+  EXPECT_EQ(trouble.status, exit_bad_input);
+  EXPECT_EQ(trouble.message, "no such program");
+}
+
+}  // namespace qrace
