@@ -30,18 +30,26 @@ std::string read_text(const std::filesystem::path& file) {
   return text;
 }
 
+/// The cure where an editor is to blame, and else the line itself.
+std::string hint_for(const toml::parse_error& error, const std::string& text) {
+  if (error.description().find("utf-8") != std::string_view::npos) return "; save the file as UTF-8";
+  std::istringstream lines(text);
+  std::string line;
+  for (auto left = error.source().begin.line; left > 0; --left) std::getline(lines, line);
+  if (line.ends_with('\r')) line.pop_back();
+  const auto has = [&](std::string_view part) { return line.find(part) != std::string::npos; };
+  if (has("\r")) return "; save the file with LF or CRLF line ends";
+  if (has("\u00a0")) return "; replace the no-break spaces in this line with plain ones";
+  if (has("“") || has("”") || has("‘") || has("’")) return "; replace the curly quotes in this line with plain ones";
+  return "\n    " + line.substr(0, 200);
+}
+
 toml::table parse(const Study& study) {
   try {
     return toml::parse(study.text);
   } catch (const toml::parse_error& error) {
-    std::istringstream lines(study.text);
-    std::string line;
-    for (auto left = error.source().begin.line; left > 0; --left) std::getline(lines, line);
-    const bool is_encoding = error.description().find("utf-8") != std::string_view::npos;
     throw InputError("{}:{}: this is not valid TOML: {}{}", study.file.string(), error.source().begin.line,
-                     error.description(),
-                     is_encoding ? "; save the file as UTF-8"
-                                 : "\n    " + line.substr(0, std::min<std::size_t>(line.find('\r'), 200)));
+                     error.description(), hint_for(error, study.text));
   }
 }
 

@@ -1,5 +1,8 @@
 """The same events give the same data however a file stores them, and a file that cannot give them is refused."""
 
+import contextlib
+import fcntl
+
 import h5py
 import numpy as np
 import pytest
@@ -151,6 +154,18 @@ def test_values_that_hdf5_would_make_up_are_refused(tmp_path):
     with h5py.File(write_file(tmp_path / "data.h5", {"energy": DATA["energy"]}), "a") as file:
         file.create_dataset("deposits", (EVENTS, 4), "f4")
     assert '"deposits" was created and never written' in refusal(tmp_path)
+    with h5py.File(write_file(tmp_path / "data.h5", {"deposits": DATA["deposits"]}), "a") as file:
+        file.create_dataset("energy", (EVENTS,), "f4", chunks=(10,))[:45] = 1
+    assert '"energy" has events that were never written' in refusal(tmp_path)
+
+
+@pytest.mark.parametrize("form", [virtual, groups_and_links])
+def test_no_file_is_locked_to_read_it(tmp_path, plain, form):
+    keys = form(tmp_path)
+    with contextlib.ExitStack() as stack:
+        for path in tmp_path.glob("*.h5"):
+            fcntl.flock(stack.enter_context(path.open()), fcntl.LOCK_EX)
+        assert load(tmp_path, **keys)["fingerprint"] == plain["fingerprint"]
 
 
 def test_a_broken_link_names_its_target(tmp_path):

@@ -54,6 +54,16 @@ std::filesystem::path find_source(const H5::DataSet& dataset, std::filesystem::p
   return source;
 }
 
+/// Fewer chunks than its rows need. With more, the writer may have skipped only empty cells.
+bool has_unwritten_events(const H5::DataSet& dataset, const H5::DSetCreatPropList& creation) {
+  if (creation.getLayout() != H5D_CHUNKED) return false;
+  std::array<hsize_t, H5S_MAX_RANK> chunk{};
+  creation.getChunk(chunk.size(), chunk.data());
+  hsize_t written = 0;
+  return H5Dget_num_chunks(dataset.getId(), dataset.getSpace().getId(), &written) >= 0 &&
+         written * chunk[0] < extent_of(dataset)[0];
+}
+
 std::string fault_at_depth(const H5::DataSet& dataset, int depth);
 
 std::string missing_source(const H5::DataSet& dataset, hid_t creation, int depth) {
@@ -81,9 +91,11 @@ std::string fault_at_depth(const H5::DataSet& dataset, int depth) {
   const auto creation = dataset.getCreatePlist();
   if (creation.getLayout() == H5D_VIRTUAL) return missing_source(dataset, creation.getId(), depth);
   const bool has_own_fill = creation.isFillValueDefined() == H5D_FILL_VALUE_USER_DEFINED;
-  if (dataset.getStorageSize() == 0 && dataset.getSpace().getSimpleExtentNpoints() > 0 && !has_own_fill &&
-      creation.getExternalCount() == 0) {
-    return "was created and never written; write the file again";
+  if (!has_own_fill && creation.getExternalCount() == 0 && dataset.getSpace().getSimpleExtentNpoints() > 0) {
+    if (dataset.getStorageSize() == 0) return "was created and never written; write the file again";
+    if (has_unwritten_events(dataset, creation)) {
+      return "has events that were never written, as when its writer is cut short; write the file again";
+    }
   }
   return missing_filter(creation);
 }

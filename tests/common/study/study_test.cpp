@@ -154,6 +154,9 @@ TEST(Study, ReadsWhatEditorsSave) {
   EXPECT_EQ(study_of(windows).candidates[0].parameters, expected);
   EXPECT_THAT(refusal("seed = 1\n# \xC9nergie\n[[candidates]]"), HasSubstr("save the file as UTF-8"));
   EXPECT_THAT(refusal(std::string("\xFF\xFEs\0e\0", 6)), HasSubstr("save the file as UTF-8"));
+  EXPECT_THAT(refusal("seed = 1\r[[candidates]]\r"), HasSubstr("LF or CRLF"));
+  EXPECT_THAT(refusal("seed =\u00a01"), HasSubstr("no-break spaces"));
+  EXPECT_THAT(refusal("[[candidates]]\nlayers = “dense9”"), HasSubstr("curly quotes"));
 }
 
 TEST(Study, AMistakeNamesItsLineItsKeyAndTheCure) {
