@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
 #include <cstdlib>
+#include <numbers>
 #include <string>
 #include <vector>
 
@@ -17,7 +18,6 @@
 #define HWY_TARGET_INCLUDE "worker/cpu/kernels.cpp"
 #include <hwy/foreach_target.h>
 // It must come first.
-#include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
@@ -30,14 +30,15 @@ namespace {
 #include "worker/cpu/pointwise-inl.hpp"
 #include "worker/cpu/product-inl.hpp"
 #include "worker/cpu/sparse-inl.hpp"
+#include "worker/cpu/transform-inl.hpp"
 
 constexpr const char* kName = HWY_TARGET == HWY_AVX3   ? "AVX-512"
                               : HWY_TARGET == HWY_AVX2 ? "AVX2"
                               : HWY_TARGET == HWY_NEON ? "NEON"
                                                        : "scalar";
 
-constexpr Kernels kKernels{kName,     kLanes,  multiply, multiply_sparse, list_nonzeros, count_nonzeros,
-                           transpose, rescale, pool,     unpool,          update};
+constexpr Kernels kKernels{kName,     kLanes,  multiply, multiply_sparse, list_nonzeros, count_nonzeros, transpose,
+                           transform, rescale, pool,     unpool,          update};
 
 const Kernels* target_kernels() { return &kKernels; }
 

@@ -49,6 +49,35 @@ struct Nonzeros {
   std::int32_t* labels;  ///< That of each value's column.
 };
 
+/// The side of Winograd's tile of inputs, and of its frequencies.
+inline constexpr int kTileSide = 6;
+
+/// The changes of basis in Winograd's method: three to frequencies, and two from them.
+enum class Basis { from_inputs, from_kernel3, from_kernel5, to_sums4, to_sums2 };
+
+/// The part of a tile that lies within its grid. The rest reads as zero, and is not written.
+struct Extent {
+  int rows;
+  int columns;
+};
+
+struct Tiles {
+  const std::int32_t* starts;
+  const Extent* extents;  ///< Only of inputs and sums.
+  int row_step;
+  int column_step;
+};
+
+struct Transform {
+  Basis basis;
+  int tiles;
+  int pitch;  ///< The channels, padded; each is transformed alone.
+  const float* from;
+  Tiles from_tiles;
+  float* to;
+  Tiles to_tiles;
+};
+
 /// Max-pooling and activation in one pass. A window of one value pools nothing.
 struct Pooling {
   Activation activation;
@@ -92,6 +121,7 @@ struct Kernels {
   std::size_t (*count_nonzeros)(const float* values, std::size_t size);
   /// From [rows][columns] to [columns][rows, padded with zeros].
   void (*transpose)(const float* from, int rows, int columns, float* to);
+  void (*transform)(const Transform& transform);
 
   /// to = (from − offsets) × gains, for any size and any alignment.
   void (*rescale)(const float* from, const float* offsets, const float* gains, std::size_t size, float* to);

@@ -39,6 +39,7 @@ Linear::Linear(const Layer& layer, const Layout& in, const Layout& sums, bool le
   matrix_vectors_ = multiples(width_ / lanes, lanes);
   patches_.resize(padded(patches_.size()));
   transposed_.resize(static_cast<std::size_t>(width_) * pitch_);
+  if (is_convolution_ && Winograd::pays(layer.size, in, sums)) winograd_.emplace(layer.size, in, sums, chunk);
 }
 
 std::size_t Linear::size() const {
@@ -47,9 +48,11 @@ std::size_t Linear::size() const {
 
 void Linear::refresh(const float* matrix) {
   if (!leads_) kernels().transpose(matrix, units_, width_, transposed_.data());
+  if (winograd_) winograd_->refresh(transposed_.data());
 }
 
 void Linear::forward(const float* matrix, const float* bias, const float* in, int events, float* sums) {
+  if (winograd_) return winograd_->forward(in, events, sums);
   kernels().multiply({.a = in,
                       .a_rows = Offsets(patches_).first(events * positions_),
                       .a_terms = inputs_,

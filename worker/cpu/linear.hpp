@@ -1,6 +1,8 @@
 #pragma once
 
-#include "worker/cpu/layout.hpp"
+#include <optional>
+
+#include "worker/cpu/winograd.hpp"
 #include "worker/network/architecture.hpp"
 
 namespace qrace::cpu {
@@ -57,6 +59,7 @@ class Linear {
   Table patch_vectors_;
   Table matrix_vectors_;
   Buffer transposed_;
+  std::optional<Winograd> winograd_;
 
   // For the sparse backward pass.
   Buffer by_unit_;

@@ -6,7 +6,7 @@
 namespace qrace::cpu {
 namespace {
 
-constexpr std::size_t kSliceFloats = 100'000;
+constexpr std::size_t kSliceFloats = 200'000;
 constexpr std::size_t kSmallestSlice = 8;
 constexpr std::size_t kLargestSlice = 64;
 

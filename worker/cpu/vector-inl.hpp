@@ -30,11 +30,27 @@ HWY_INLINE Floats where(Mask mask, Floats yes, Floats no) { return hn::IfThenEls
 HWY_INLINE Floats multiply_add(Floats a, Floats b, Floats c) { return hn::MulAdd(a.vector, b.vector, c.vector); }
 HWY_INLINE Floats sqrt(Floats x) { return hn::Sqrt(x.vector); }
 
-/// Keeps an exponent where Highway's exponentials are valid, and a NaN as it is.
-HWY_INLINE Vector exponent(Floats x) { return where(x > 80.0, 80.0, x).vector; }
-HWY_INLINE Floats exp(Floats x) { return hn::Exp(kTag, exponent(x)); }
-HWY_INLINE Floats expm1(Floats x) { return hn::Expm1(kTag, exponent(x)); }
-HWY_INLINE Floats tanh(Floats x) { return hn::Tanh(kTag, x.vector); }
+/// Near a float's precision for moderate arguments, and saturated beyond ±80. It takes fewer operations than
+/// Highway's, which holds to the last digit everywhere.
+HWY_INLINE Floats exp(Floats x) {
+  const hn::RebindToUnsigned<hn::ScalableTag<float>> bits_tag;
+  // Adding this rounds to a whole number, and leaves that in the low bits, with the bias of a float's exponent.
+  constexpr double kRounder = 0x1.8p23 + 127;
+  const Floats bounded = where(x > 80.0, 80.0, where(x < -80.0, -80.0, x));
+  const Floats rounded = multiply_add(bounded, std::numbers::log2e, kRounder);
+  const Floats rest = multiply_add(rounded - kRounder, -std::numbers::ln2, bounded);
+  Floats series = multiply_add(rest, 1.0 / 720, 1.0 / 120);
+  series = multiply_add(rest, series, 1.0 / 24);
+  series = multiply_add(rest, series, 1.0 / 6);
+  series = multiply_add(rest, series, 0.5);
+  series = multiply_add(rest, series, 1.0);
+  series = multiply_add(rest, series, 1.0);
+  return series * Floats(hn::BitCast(kTag, hn::ShiftLeft<23>(hn::BitCast(bits_tag, rounded.vector))));
+}
+
+// Activations are summed with their neighbours, so a small absolute error is all that these need.
+HWY_INLINE Floats expm1(Floats x) { return exp(x) - 1.0; }
+HWY_INLINE Floats tanh(Floats x) { return 1.0 - 2.0 / (exp(x + x) + 1.0); }
 HWY_INLINE Floats sigmoid(Floats x) { return 1.0 / (1.0 + exp(0.0 - x)); }
 
 /// The normal distribution function to within 1e-7, by formula 7.1.26 of Abramowitz and Stegun.
