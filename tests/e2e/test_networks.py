@@ -170,6 +170,8 @@ def test_optimizers_with_decay_momentum_and_schedules(check):
         "pool2 conv3:2 pool2/1 pool3/2",
         "conv4:1 conv6 conv5:4 pool2/3 +sum",
         "conv9:11",
+        "conv35:2 conv40 pool2 dense4",
+        "conv40:1 conv33:5",
     ],
 )
 def test_layers(check, layers):

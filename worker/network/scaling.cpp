@@ -10,8 +10,10 @@
 namespace qrace {
 namespace {
 
-/// Units need no precision, and the cells of more events would cost a small network more than its training.
-constexpr std::size_t kEventsForCells = 1024;
+// Units need no precision, and a look at every cell would cost a small network more than its training.
+constexpr std::size_t kLeastEvents = 256;
+constexpr std::size_t kEnoughCells = 100'000;
+constexpr std::size_t kEnoughEvents = 2048;
 
 struct Moments {
   double count = 0;
@@ -28,7 +30,7 @@ struct Moments {
     least = std::min(least, other.least);
     most = std::max(most, other.most);
   }
-  double mean() const { return sum / count; }
+  double mean() const { return least == most ? least : sum / count; }
   double spread() const { return least == most ? 0 : std::sqrt(std::max(0.0, squares / count - mean() * mean())); }
   /// Whether it has just one value besides 0.
   bool is_flag() const { return std::abs(squares - most * sum) <= 1e-9 * squares; }
@@ -41,13 +43,17 @@ Unit make_unit(double offset, double size) {
   return {static_cast<float>(offset), static_cast<float>(size)};
 }
 
-Unit centred(const Moments& moments) { return make_unit(moments.mean(), moments.spread()); }
-
-/// Keeps 0 at 0, so that what is proportional stays so, unless the values sit on a pedestal that hides their spread.
-Unit proportional(const Moments& moments) {
-  if (std::abs(moments.mean()) > 2 * moments.spread()) return centred(moments);
-  return make_unit(0, std::sqrt(moments.squares / moments.count));
+/// The unit in which the values have a root mean square of 1.
+Unit about(double offset, const Moments& moments) {
+  return make_unit(offset, std::hypot(moments.mean() - offset, moments.spread()));
 }
+
+Unit centred(const Moments& moments) { return about(moments.mean(), moments); }
+
+bool has_pedestal(const Moments& moments) { return std::abs(moments.mean()) > 2 * moments.spread(); }
+
+/// Keeps 0 at 0, so that what is proportional stays so, unless a pedestal would hide the spread.
+Unit proportional(const Moments& moments) { return has_pedestal(moments) ? centred(moments) : about(0, moments); }
 
 template <class Row>
 std::vector<Moments> column_moments(std::span<const std::uint32_t> events, std::size_t columns, const Row& row_of) {
@@ -83,21 +89,39 @@ std::vector<Unit> cell_units(const Dataset& data, std::span<const std::uint32_t>
   return units;
 }
 
-std::vector<Unit> output_units(const Dataset& data, std::span<const std::uint32_t> events) {
-  const DataLayout& layout = data.layout;
-  std::vector<Unit> units(layout.outputs);
-  if (classifies(layout.loss)) return units;
-  const auto targets =
-      column_moments(events, units.size(), [&](auto event) { return &data.targets[event * units.size()]; });
-  std::ranges::transform(targets, units.begin(), is_relative(layout.loss) ? proportional : centred);
-  for (std::size_t i = 0; i < units.size(); ++i) {
-    if (!is_relative(layout.loss) || units[i].offset != 0) continue;
-    // A relative loss cares as much for the small targets, which the root mean square would leave too near zero.
-    double logarithms = 0;
-    for (const auto event : events) logarithms += std::log(std::abs(data.targets[event * units.size() + i]));
-    units[i] = make_unit(0, std::exp(logarithms / static_cast<double>(events.size())));
+/// Whether a target would be nearer to 0 than to its mean in an event whose cells add up to `origin`, going by a
+/// straight line. So it is with an energy, and a network then needs no large bias, which would take long to learn.
+template <class Target, class Sum>
+bool grows_from_zero(std::span<const std::uint32_t> events, const Target& target_of, const Sum& sum_of, double origin) {
+  Moments targets;
+  Moments sums;
+  for (const auto event : events) {
+    targets.add(target_of(event));
+    sums.add(sum_of(event));
   }
-  return units;
+  if (sums.spread() == 0) return false;
+  double covariance = 0;
+  for (const auto event : events) covariance += (target_of(event) - targets.mean()) * (sum_of(event) - sums.mean());
+  const double fall = covariance / targets.count / sums.spread() * (sums.mean() - origin) / sums.spread();
+  return std::abs(targets.mean() - fall) < std::abs(fall);
+}
+
+Unit output_unit(const Dataset& data, Extras& extras, std::span<const std::uint32_t> events, int output,
+                 double origin) {
+  const DataLayout& layout = data.layout;
+  if (classifies(layout.loss)) return {};
+  const auto target_of = [&](std::size_t event) { return data.targets[event * layout.targets + output]; };
+  const auto sum_of = [&](std::uint32_t event) { return extras.of(event)[sum_column(layout)]; };
+  Moments targets;
+  for (const auto event : events) targets.add(target_of(event));
+
+  const bool grows = grows_from_zero(events, target_of, sum_of, origin);
+  if (!is_relative(layout.loss)) return grows ? about(0, targets) : centred(targets);
+  if (!grows && has_pedestal(targets)) return centred(targets);
+  // A relative loss cares as much for the small targets, which the root mean square would leave too near zero.
+  double logarithms = 0;
+  for (const auto event : events) logarithms += std::log(std::abs(target_of(event)));
+  return make_unit(0, std::exp(logarithms / targets.count));
 }
 
 /// The weighted penalty of being one unit off.
@@ -118,11 +142,19 @@ double typical_penalty(const Dataset& data, std::span<const std::uint32_t> event
 }  // namespace
 
 Scaling learn_scaling(const Dataset& data, Extras& extras, std::span<const std::uint32_t> events) {
-  const auto few = events.first(std::min(events.size(), kEventsForCells));
-  Scaling scaling{.cells = cell_units(data, few), .outputs = output_units(data, events)};
-  const auto row_of = [&](auto event) { return extras.of(event).data(); };
-  for (const auto& column : column_moments(few, extra_columns(data.layout), row_of)) {
-    scaling.extras.push_back(proportional(column));
+  const DataLayout& layout = data.layout;
+  const auto first = [&](std::size_t count) { return events.first(std::min(events.size(), count)); };
+  Scaling scaling{.cells = cell_units(data, first(std::max(kLeastEvents, kEnoughCells / layout.shape.cells())))};
+  // The sum of cells that the network sees as zeros.
+  double origin = 0;
+  for (const Unit unit : scaling.cells) origin += double{unit.offset} * layout.shape.height * layout.shape.width;
+
+  const auto some = first(kEnoughEvents);
+  const auto columns = column_moments(some, extra_columns(layout), [&](auto event) { return extras.of(event).data(); });
+  std::ranges::transform(columns, std::back_inserter(scaling.extras), proportional);
+  scaling.extras[sum_column(layout)] = about(origin, columns[sum_column(layout)]);
+  for (int output = 0; output < layout.outputs; ++output) {
+    scaling.outputs.push_back(output_unit(data, extras, some, output, origin));
   }
   scaling.penalty = typical_penalty(data, events, scaling.outputs);
   return scaling;

@@ -1,0 +1,243 @@
+#include "worker/network/training.hpp"
+
+#include <gmock/gmock.h>
+
+#include <map>
+#include <numeric>
+#include <thread>
+
+#include "worker/network/backend.hpp"
+#include "worker/network/family.hpp"
+#include "worker/network/loss.hpp"
+
+namespace qrace {
+namespace {
+
+using testing::HasSubstr;
+
+/// 400 events whose target is the total of their cells, in any units. The last 100 are the test set.
+struct Events {
+  explicit Events(Shape shape = {8, 8, 1}, Loss loss = Loss::relative_rmse) : numbers(400) {
+    std::iota(numbers.begin(), numbers.end(), 0);
+    Random random(5);
+    for (std::size_t event = 0; event < numbers.size(); ++event) {
+      const double size = 1 + 9 * random.uniform();
+      double total = 0;
+      for (std::size_t i = 0; i < shape.cells(); ++i) total += cells.emplace_back(size * random.uniform());
+      targets.push_back(static_cast<float>(total));
+    }
+    data = {.layout = {.shape = shape, .loss = loss, .pool_size = 300, .train_size = 200},
+            .cells = cells,
+            .targets = targets,
+            .pool = std::span(numbers).first(300),
+            .test = std::span(numbers).last(100)};
+  }
+
+  Training training(Json keys, Seed seed = 1) const {
+    Json all{{"layers", "conv6 pool2 dense12"}, {"epochs", 10}, {"learning_rate", 0.01}, {"batch_size", 16}};
+    if (!keys.is_null()) all.update(keys);
+    Settings settings(all, "[[candidates]]");
+    return {read_recipe(settings, data.layout), seed};
+  }
+
+  Trained train(Json keys = {}, Seed seed = 1) const {
+    return train_network(*make_engine(Device::cpu, data), training(std::move(keys), seed));
+  }
+
+  std::vector<std::uint32_t> numbers;
+  std::vector<float> cells;
+  std::vector<float> targets;
+  Dataset data;
+};
+
+Json resolved(const Json& keys, CandidateTraits* traits = nullptr) {
+  const DataLayout layout{.shape = {8, 8, 1}, .pool_size = 300, .train_size = 200};
+  Settings settings(keys, "[[candidates]]");
+  const auto read = network_family.read(settings, &layout);
+  if (traits) *traits = read;
+  return settings.resolved();
+}
+
+TEST(NetworkFamily, FillsInDefaultsAndLeavesOptionalKeysOut) {
+  CandidateTraits traits;
+  EXPECT_EQ(resolved({{"layers", "Dense4"}}, &traits), Json::parse(R"({"layers": "dense4", "activation": "relu",
+      "optimizer": "adamw", "learning_rate": 0.001, "schedule": "linear", "weight_decay": 0, "momentum": 0.9,
+      "batch_size": 32, "epochs": 50})"));
+  EXPECT_EQ(traits.weights, 65 * 4 + 5);
+  EXPECT_TRUE(traits.certifiable);
+
+  const Json full = resolved({{"layers", ""}, {"vary", "weights"}, {"train_size", 9}, {"patience", 3}}, &traits);
+  EXPECT_FALSE(traits.certifiable);
+  EXPECT_EQ(full["train_size"], 9);
+  EXPECT_EQ(resolved(full), full);
+}
+
+TEST(NetworkFamily, RefusesWhatCannotBeTrained) {
+  for (const Json& keys : {Json{{"train_size", 301}}, Json{{"batch_size", 0}}, Json{{"epochs", 1e9}},
+                           Json{{"learning_rate", 0}}, Json{{"momentum", 1}}, Json{{"activation", "identity"}},
+                           Json{{"validation_fraction", 0.2}}, Json{{"patience", 1}, {"train_size", 1}}}) {
+    Json all = keys;
+    all["layers"] = "dense4";
+    EXPECT_THAT([&] { resolved(all); }, testing::ThrowsMessage<SettingError>(HasSubstr(keys.begin().key())));
+  }
+  Settings settings({{"layers", "dense4"}}, "[[candidates]]");
+  EXPECT_THROW(network_family.read(settings, nullptr), SettingError);
+}
+
+/// Gives up on job 1 once it has been asked about it `patience` times.
+struct Impatient final : Supervisor {
+  bool wanted(std::size_t job) override { return job != 1 || --patience > 0; }
+  void finish(std::size_t job, Outcome outcome) override { EXPECT_TRUE(outcomes.emplace(job, outcome).second); }
+
+  int patience = 20;
+  std::map<std::size_t, Outcome> outcomes;
+};
+
+TEST(NetworkFamily, ReportsEveryJobButTheCancelled) {
+  const Events events;
+  const auto job = [](double rate, int epochs) {
+    const Json keys{{"layers", "dense8"}, {"optimizer", "sgd"}, {"learning_rate", rate}, {"epochs", epochs}};
+    return Job{.parameters = resolved(keys).dump()};
+  };
+  Impatient supervisor;
+  network_family.make_trainer({.data = &events.data})
+      ->train(std::array{job(0.01, 5), job(0.01, 1'000'000), job(1e30, 5)}, supervisor);
+  ASSERT_EQ(supervisor.outcomes.size(), 2);
+  EXPECT_EQ(supervisor.outcomes[0].ending, Ending::trained);
+  EXPECT_EQ(supervisor.outcomes[0].curve.size(), 5);
+  EXPECT_EQ(supervisor.outcomes[2].ending, Ending::diverged);
+  EXPECT_EQ(supervisor.outcomes[2].loss, kInfinity);
+}
+
+TEST(Training, DependsOnItsSeedAloneToTheBit) {
+  const Events events;
+  const auto first = events.train();
+  EXPECT_NE(events.train({}, 2).outcome.loss, first.outcome.loss);
+  std::jthread([&] {
+    const auto engine = make_engine(Device::cpu, events.data);
+    train_network(*engine, events.training({{"layers", "conv9 +sum"}, {"learning_rate", 1e30}}));
+    EXPECT_EQ(train_network(*engine, events.training({})).network.weights, first.network.weights);
+  }).join();
+}
+
+TEST(Training, LearnsNothingFromEventsOutsideItsSubsample) {
+  Events events;
+  const Json keys{{"patience", 2}, {"layers", "conv4 +sum dense4"}};
+  const auto before = events.train(keys).network;
+  Random random(Sampling{}.subsample_seed(1));
+  const auto drawn = draw_subsample(events.data, 200, random);
+  for (const auto event : events.numbers) {
+    if (std::ranges::count(drawn, event) == 0) events.targets[event] = events.cells[event * 64UL] = 1e6;
+  }
+  const auto after = events.train(keys).network;
+  EXPECT_EQ(after.scaling, before.scaling);
+  EXPECT_EQ(after.weights, before.weights);
+}
+
+TEST(Training, HoldsTheWeightsOrTheSubsampleFixed) {
+  const Events events;
+  // The scaling tells subsamples apart, and with so small a rate the first weight stays as it was drawn.
+  const auto differences = [&](const char* vary) {
+    const Json keys{{"vary", vary}, {"learning_rate", 1e-20}, {"epochs", 1}};
+    const auto one = events.train(keys, 1).network;
+    const auto other = events.train(keys, 2).network;
+    return std::pair(one.weights[0] != other.weights[0], one.scaling != other.scaling);
+  };
+  EXPECT_EQ(differences("both"), std::pair(true, true));
+  EXPECT_EQ(differences("weights"), std::pair(true, false));
+  EXPECT_EQ(differences("subsample"), std::pair(false, true));
+}
+
+TEST(Training, IsAsGoodInAnyUnit) {
+  for (const Loss loss : {Loss::relative_rmse, Loss::rmse, Loss::mae}) {
+    const double usual = Events({8, 8, 1}, loss).train().outcome.loss;
+    EXPECT_LT(usual, is_relative(loss) ? 0.1 : 20);
+    for (const float unit : {1e-20F, 1e20F}) {
+      Events events({8, 8, 1}, loss);
+      for (float& cell : events.cells) cell /= unit;
+      for (float& target : events.targets) target *= unit;
+      EXPECT_NEAR(events.train().outcome.loss / (is_relative(loss) ? 1 : unit), usual, 0.1 * usual);
+    }
+  }
+}
+
+TEST(Training, CopesWithPedestalsAndAUnitForEachColumn) {
+  Events events({1, 1, 4}, Loss::rmse);
+  for (std::size_t i = 0; i < events.cells.size(); i += 4) {
+    events.cells[i] *= 1e6;
+    events.cells[i + 1] += 1e4;
+    events.cells[i + 2] *= -1e-6;
+  }
+  for (float& target : events.targets) target += 1e4;
+  // The targets spread by 6.
+  EXPECT_LT(events.train({{"layers", "dense32"}, {"epochs", 30}}).outcome.loss, 0.3);
+}
+
+class Engines : public testing::TestWithParam<Device> {};
+INSTANTIATE_TEST_SUITE_P(, Engines, testing::Values(Device::cpu, Device::torch_cpu));
+
+TEST_P(Engines, PredictFromANetworkWithoutTargets) {
+  const Events events;
+  const auto [outcome, network] = events.train({{"layers", "conv6 pool2 +barycentre dense5"}});
+  const Dataset inputs{.layout = events.data.layout, .cells = events.cells};
+  const auto predictions = predict(*make_engine(GetParam(), inputs), network, events.data.test);
+  EXPECT_NEAR(score(events.data, events.data.test, predictions), outcome.loss, 1e-5);
+}
+
+TEST_P(Engines, KeepMembersApart) {
+  const Events events;
+  const auto engine = make_engine(GetParam(), events.data);
+  const Json brief{{"epochs", 2}, {"activation", "tanh"}};
+  std::vector<Training> trainings(4, events.training(brief));
+  trainings[0].recipe.descent.learning_rate = 1e300;
+  trainings[1].seed = 2;
+  trainings[2].seed = 3;
+  Impatient supervisor;
+  supervisor.patience = 5;
+  train_cohort(
+      *engine, trainings, [&](std::size_t i) { return supervisor.wanted(i); },
+      [&](std::size_t i, const Trained& trained) { supervisor.finish(i, trained.outcome); });
+  ASSERT_EQ(supervisor.outcomes.size(), 3);
+  EXPECT_EQ(supervisor.outcomes[0].ending, Ending::diverged);
+  EXPECT_NEAR(supervisor.outcomes[2].loss, events.train(brief, 3).outcome.loss, 1e-5);
+  EXPECT_NEAR(supervisor.outcomes[3].loss, events.train(brief, 1).outcome.loss, 1e-5);
+}
+
+TEST_P(Engines, DescendAnObjectiveOfTheFeatures) {
+  const Events events;
+  const auto engine = make_engine(GetParam(), events.data);
+  const auto batch = events.data.pool.first(70);
+  for (const auto* layers : {"conv3 +sum", "conv3 dense5"}) {
+    Network network{make_architecture(layers, Activation::tanh, events.data.layout, Head::features),
+                    learn_scaling(events.data, engine->extras(), batch)};
+    network.scaling.outputs.clear();
+    network.weights = initial_weights(network.architecture, 1);
+    // Half the sum of the squared features, whose gradient is the features.
+    const auto objective = [&](std::size_t weight, float change) {
+      Network moved = network;
+      moved.weights[weight] += change;
+      const auto features = predict(*engine, moved, batch);
+      return 0.5 * std::inner_product(features.begin(), features.end(), features.begin(), 0.0);
+    };
+
+    const auto cohort = engine->enlist({&network, 1});
+    const Step<float> step = Stepper({.optimizer = Optimizer::sgd, .learning_rate = 1}, 1).next();
+    cohort->descend(cohort->forward(batch), UpdateRule::sgd, {&step, 1});
+    const auto stepped = cohort->weights(0);
+    for (const std::size_t weight : {std::size_t{0}, std::size_t{20}, stepped.size() - 1}) {
+      const double slope = (objective(weight, 0.005F) - objective(weight, -0.005F)) / 0.01;
+      EXPECT_NEAR(network.weights[weight] - stepped[weight], slope, 0.01 * std::abs(slope)) << layers;
+    }
+  }
+}
+
+TEST(Backend, NamesWhatItChose) {
+  EXPECT_NE(choose_backend(Device::automatic).device, Device::automatic);
+  EXPECT_EQ(choose_backend(Device::cpu).kind, "cpu");
+  EXPECT_THAT(choose_backend(Device::torch_cpu).detail, HasSubstr("LibTorch"));
+  if (choose_backend(Device::automatic).device == Device::cuda) return;
+  EXPECT_THAT([] { choose_backend(Device::cuda); }, testing::ThrowsMessage<InputError>(HasSubstr("--device cpu")));
+}
+
+}  // namespace
+}  // namespace qrace
