@@ -26,6 +26,8 @@ target_link_libraries(qrace PRIVATE qrace_scheduler qrace_worker)
 add_dependencies(qrace check_layers qrace_mpi)
 configure_file(slurm/qrace-job bin/qrace-job COPYONLY)
 
+include(cmake/Install.cmake)
+
 if(BUILD_TESTING)
   add_subdirectory(tests)
 endif()
