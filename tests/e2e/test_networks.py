@@ -1,11 +1,14 @@
 """Holds both engines to PyTorch's own modules, losses, optimisers and autograd, over whole short trainings."""
 
+import os
 import random
+import shutil
 
 import h5py
 import numpy as np
 import pytest
 import torch
+from program import qrace
 from pytorch_network import ACTIVATIONS, OPTIMIZERS, SCHEDULES, Network, Probe, extras_of, make_optimizer
 from torch.nn import functional
 
@@ -231,3 +234,25 @@ def test_random_architectures(check):
             continue
         check(keys | {"batch_size": generator.randint(5, 20), "learning_rate": 0.03}, inputs="layered")
         checked += 1
+
+
+def test_only_a_race_on_libtorch_needs_its_module(arrays, tmp_path):
+    study = tmp_path / "study.toml"
+    study.write_text(f"""
+        data = {{ path = "{arrays["path"]}", inputs = "image", target = "size", test_size = 30 }}
+        race = {{ rule = "exhaustive", instances = 3 }}
+        candidates = [{{ family = "network", layers = ["conv4 pool2 dense4", "+sum"], epochs = 2 }}]
+    """)
+    losses = {}
+    for device in ("cpu", "torch-cpu"):
+        qrace("run", study, "--log", tmp_path / f"{device}.h5", "--device", device)
+        with h5py.File(tmp_path / f"{device}.h5") as log:
+            losses[device] = sorted(log["runs/loss"][:])
+    assert losses["torch-cpu"] == pytest.approx(losses["cpu"], rel=1e-4)
+
+    (tmp_path / "bin").mkdir()
+    shutil.copy(shutil.which("qrace"), tmp_path / "bin")
+    alone = os.environ | {"PATH": f"{tmp_path / 'bin'}:{os.environ['PATH']}"}
+    qrace("run", study, "--log", tmp_path / "alone.h5", "--device", "cpu", env=alone)
+    refused = qrace("run", study, "--log", tmp_path / "refused.h5", "--device", "torch-cpu", env=alone, status=2)
+    assert "libqrace_torch.so" in refused.stderr

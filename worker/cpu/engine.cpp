@@ -49,6 +49,7 @@ class CpuCohort final : public Cohort {
       // The loss of the whole batch only scales the gradient, so each slice can go backward while it is in the cache.
       double sum = 0;
       for (std::size_t done = 0; done < events.size(); done += slice_size()) {
+        if (done > 0 && !epoch_.go_on()) return;
         sum += add_gradient(member, events.subspan(done, std::min(slice_size(), events.size() - done)));
       }
       sums_[i] += sum;

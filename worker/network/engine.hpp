@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -17,6 +18,8 @@ struct Epoch {
   std::size_t batch_size = 1;             ///< The last batch may be smaller.
   UpdateRule rule = UpdateRule::adam;
   std::span<const Step<float>> steps;  ///< [batch][member]
+  /// An engine may ask this within a long batch. Once it says no, the cohort is of no more use.
+  std::function<bool()> go_on;
 };
 
 /// Networks of one architecture that move in step on a device. Each member has its own weights, scaling, events and

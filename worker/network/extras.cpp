@@ -1,15 +1,24 @@
 #include "worker/network/extras.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
 
 namespace qrace {
+namespace {
+
+/// A sum in several parts, which the compiler can add to at once.
+constexpr std::size_t kParts = 8;
+using Parts = std::array<float, kParts>;
+
+double total(const Parts& parts) { return std::accumulate(parts.begin(), parts.end(), 0.0); }
+
+}  // namespace
 
 std::span<const float> Extras::of(std::uint32_t event) {
+  if (known_.empty()) prepare();
   const std::size_t columns = extra_columns(data_.layout);
-  if (known_.empty()) {
-    table_.resize(count_events(data_) * columns);
-    known_.resize(count_events(data_));
-  }
   const auto row = std::span(table_).subspan(event * columns, columns);
   if (!known_[event]) {
     fill(event, row);
@@ -18,32 +27,45 @@ std::span<const float> Extras::of(std::uint32_t event) {
   return row;
 }
 
-void Extras::fill(std::uint32_t event, std::span<float> row) const {
-  const DataLayout& layout = data_.layout;
-  const Shape shape = layout.shape;
-  std::ranges::copy(data_.scalars.subspan(std::size_t{event} * layout.scalars, layout.scalars), row.begin());
-
-  const float* cell = data_.cells.data() + event * shape.cells();
-  double sum = 0;
-  double mass = 0;
-  double along_width = 0;
-  double along_height = 0;
-  for (int y = 0; y < shape.height; ++y) {
-    for (int x = 0; x < shape.width; ++x) {
-      // Negative cells, which noise leaves, weigh nothing: the barycentre then always lies inside the grid.
-      double tower = 0;
-      for (int layer = 0; layer < shape.layers; ++layer, ++cell) {
-        sum += *cell;
-        tower += std::max(*cell, 0.0F);
-      }
-      mass += tower;
-      along_width += tower * (x - 0.5 * (shape.width - 1));
-      along_height += tower * (y - 0.5 * (shape.height - 1));
+void Extras::prepare() {
+  table_.resize(count_events(data_) * extra_columns(data_.layout));
+  known_.resize(count_events(data_));
+  const auto [height, width, layers] = data_.layout.shape;
+  for (int y = 0; y < height; ++y) {
+    for (int x = 0; x < width; ++x) {
+      along_width_.insert(along_width_.end(), layers, static_cast<float>(x - 0.5 * (width - 1)));
+      along_height_.insert(along_height_.end(), layers, static_cast<float>(y - 0.5 * (height - 1)));
     }
   }
-  row[sum_column(layout)] = static_cast<float>(sum);
-  row[barycentre_column(layout)] = static_cast<float>(mass > 0 ? along_width / mass : 0);
-  row[barycentre_column(layout) + 1] = static_cast<float>(mass > 0 ? along_height / mass : 0);
+}
+
+void Extras::fill(std::uint32_t event, std::span<float> row) const {
+  const DataLayout& layout = data_.layout;
+  std::ranges::copy(data_.scalars.subspan(std::size_t{event} * layout.scalars, layout.scalars), row.begin());
+
+  const auto cells = data_.cells.subspan(event * layout.shape.cells(), layout.shape.cells());
+  Parts sum{};
+  Parts mass{};
+  Parts width_moment{};
+  Parts height_moment{};
+  const auto add = [&](std::size_t cell, std::size_t part) {
+    // Negative cells, which noise leaves, weigh nothing: the barycentre then always lies inside the grid.
+    const float positive = 0.5F * (cells[cell] + std::abs(cells[cell]));
+    sum[part] += cells[cell];
+    mass[part] += positive;
+    width_moment[part] += positive * along_width_[cell];
+    height_moment[part] += positive * along_height_[cell];
+  };
+  std::size_t first = 0;
+  for (; first + kParts <= cells.size(); first += kParts) {
+    for (std::size_t part = 0; part < kParts; ++part) add(first + part, part);
+  }
+  for (; first < cells.size(); ++first) add(first, 0);
+
+  const double gain = total(mass) > 0 ? 1 / total(mass) : 0;
+  row[sum_column(layout)] = static_cast<float>(total(sum));
+  row[barycentre_column(layout)] = static_cast<float>(total(width_moment) * gain);
+  row[barycentre_column(layout) + 1] = static_cast<float>(total(height_moment) * gain);
 }
 
 }  // namespace qrace

@@ -22,11 +22,15 @@ class Extras {
   std::span<const float> of(std::uint32_t event);
 
  private:
+  void prepare();
   void fill(std::uint32_t event, std::span<float> row) const;
 
   const Dataset& data_;
   std::vector<float> table_;
   std::vector<bool> known_;
+  // The coordinates of each cell.
+  std::vector<float> along_width_;
+  std::vector<float> along_height_;
 };
 
 inline std::size_t count_events(const Dataset& data) { return data.cells.size() / data.layout.shape.cells(); }

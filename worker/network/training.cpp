@@ -13,6 +13,7 @@ using Events = std::span<const std::uint32_t>;
 
 /// An instance that is still in its cohort.
 struct Member {
+  /// One that is `dropped` has been reported, or is no longer wanted.
   enum class State { training, ended, diverged, dropped };
 
   std::size_t position;  ///< Among the trainings.
@@ -61,7 +62,7 @@ class CohortTraining {
   }
 
  private:
-  /// Marks the members that are no longer wanted. This and the next three functions return whether any is left.
+  /// Marks the members that are no longer wanted. This and the next three functions return false if none is left.
   bool any_wanted() {
     bool any = false;
     for (Member& member : members_) {
@@ -84,7 +85,8 @@ class CohortTraining {
       for (Member& member : members_) steps_.push_back(member.stepper.next());
     }
 
-    cohort_->begin_epoch({events_, shared.batch_size, rule_of(shared.descent.optimizer), steps_});
+    cohort_->begin_epoch(
+        {events_, shared.batch_size, rule_of(shared.descent.optimizer), steps_, [&] { return any_wanted(); }});
     for (std::size_t batch = 0; batch < shared.batches(); ++batch) {
       if (!any_wanted()) return false;
       cohort_->train_batch(batch);
@@ -134,25 +136,20 @@ class CohortTraining {
   }
 
   bool finish_ended() {
+    std::vector<Member*> ended;
     std::vector<Network> networks;
-    for (const Member& member : members_) {
-      if (member.state == Member::State::ended) networks.push_back(member.network);
+    for (Member& member : members_) {
+      if (member.state == Member::State::diverged) report(member, kInfinity);
+      if (member.state != Member::State::ended) continue;
+      ended.push_back(&member);
+      networks.push_back(member.network);
     }
-    std::vector<double> losses(members_.size(), kInfinity);
-    if (!networks.empty()) {
-      std::vector<Member*> ended;
-      for (Member& member : members_) {
-        if (member.state == Member::State::ended) ended.push_back(&member);
-      }
-      const auto scores = score_all(networks, std::vector<Events>(networks.size(), engine_.data().test));
-      if (scores.empty()) return false;
-      for (std::size_t i = 0; i < ended.size(); ++i) losses[ended[i] - members_.data()] = scores[i];
+    if (ended.empty()) return true;
+    const auto losses = score_all(networks, std::vector<Events>(ended.size(), engine_.data().test));
+    for (std::size_t i = 0; i < losses.size(); ++i) {
+      if (ended[i]->state == Member::State::ended) report(*ended[i], losses[i]);
     }
-    for (std::size_t i = 0; i < members_.size(); ++i) {
-      Member& member = members_[i];
-      if (member.state == Member::State::ended || member.state == Member::State::diverged) report(member, losses[i]);
-    }
-    return true;
+    return !losses.empty();
   }
 
   void report(Member& member, double loss) {
@@ -163,6 +160,7 @@ class CohortTraining {
       outcome.loss = kInfinity;
       outcome.ending = Ending::diverged;
     }
+    member.state = Member::State::dropped;
     finish_(member.position, {std::move(outcome), std::move(member.network)});
   }
 

@@ -109,6 +109,19 @@ TEST(NetworkFamily, ReportsEveryJobButTheCancelled) {
   EXPECT_EQ(supervisor.outcomes[2].loss, kInfinity);
 }
 
+TEST(Training, CanBeCancelledWithinOneLargeBatch) {
+  const Events events;
+  const auto asked = [&](int train_size) {
+    const Training training = events.training({{"epochs", 1}, {"batch_size", 1000}, {"train_size", train_size}});
+    int times = 0;
+    train_cohort(
+        *make_engine(Device::cpu, events.data), {&training, 1}, [&](std::size_t) { return ++times > 0; },
+        [](std::size_t, const Trained&) {});
+    return times;
+  };
+  EXPECT_GT(asked(300), asked(10));
+}
+
 TEST(Training, DependsOnItsSeedAloneToTheBit) {
   const Events events;
   const auto first = events.train();
