@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <boost/algorithm/string/split.hpp>
 #include <numeric>
+#include <ranges>
 
 #include "common/error.hpp"
 #include "common/text.hpp"
@@ -97,9 +98,9 @@ void Array::read_as(const H5::PredType& number, const Visit& visit) const {
   H5::DataType type;
   type.copy(number);
   if (!element_.empty()) type = H5::ArrayType(number, static_cast<int>(element_.size()), element_.data());
-  for (auto field = fields_.rbegin(); field != fields_.rend(); ++field) {
+  for (const auto& field : std::views::reverse(fields_)) {
     const H5::CompType table(type.getSize());
-    table.insertMember(*field, 0, type);
+    table.insertMember(field, 0, type);
     type = table;
   }
 

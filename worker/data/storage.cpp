@@ -40,7 +40,7 @@ std::string source_name(ssize_t (*get)(hid_t, std::size_t, char*, std::size_t), 
 
 /// Searches as HDF5 does: an absolute path as it is; then under its prefix, beside the virtual file, and here.
 std::filesystem::path find_source(const H5::DataSet& dataset, std::filesystem::path source) {
-  const std::filesystem::path own = dataset.getFileName();
+  std::filesystem::path own = dataset.getFileName();
   if (source == ".") return own;
   std::error_code ignored;
   if (source.is_absolute() && !exists(source, ignored)) source = source.filename();
