@@ -53,6 +53,17 @@ Guarantee read_guarantee(Settings& table, Criterion usual_criterion) {
   return terms;
 }
 
+/// One candidate can need 10 to 30 times p(1 − p) / gap² runs, which must stay within kMostInstances.
+void check_gap(const Guarantee& terms) {
+  const double gap = terms.rival_quantile - terms.quantile;
+  const double least_gap = std::sqrt(terms.quantile * (1 - terms.quantile) * 40 / kMostInstances);
+  if (gap == 0 || gap >= least_gap) return;
+  throw SettingError("rival_quantile",
+                     "quantiles as close as {} and {} can take a million runs of one candidate; put them at least "
+                     "{:.1e} apart, or make them equal and set --max-runs",
+                     terms.quantile, terms.rival_quantile, least_gap * 1.05);
+}
+
 void check_certifiable(const Guarantee& terms) {
   if (terms.criterion == Criterion::max) {
     throw SettingError("criterion",
@@ -67,7 +78,7 @@ void check_certifiable(const Guarantee& terms) {
         "to have shown. Ask for a low quantile, such as criterion = \"quantile\" with quantile = 0.1, or "
         "for no certificate with rule = \"halving\" or \"exhaustive\"");
   }
-  if (terms.criterion != Criterion::mean) return;
+  if (by_quantile(terms)) return check_gap(terms);
   if (!terms.loss_cap) {
     throw SettingError(
         "criterion",
@@ -94,7 +105,8 @@ Contest read_contest(Settings& guarantee, Settings& race) {
   };
   read_count("warmup", Rule::halving, contest.warmup);
   read_count("instances", Rule::exhaustive, contest.instances);
-  contest.guarantee = read_guarantee(guarantee, contest.rule == Rule::halving ? Criterion::mean : Criterion::quantile);
+  const bool by_mean = contest.rule == Rule::halving && !guarantee.has("quantile");
+  contest.guarantee = read_guarantee(guarantee, by_mean ? Criterion::mean : Criterion::quantile);
   if (certifies(contest)) {
     check_certifiable(contest.guarantee);
   } else {
@@ -112,6 +124,10 @@ bool by_quantile(const Guarantee& guarantee) {
 double tolerated(const Guarantee& guarantee, double loss) {
   return std::isfinite(loss) ? loss + std::max(guarantee.tolerance * std::abs(loss), guarantee.absolute_tolerance)
                              : loss;
+}
+
+double tolerating(const Guarantee& guarantee, double bound) {
+  return std::min(bound / (1 + std::copysign(guarantee.tolerance, bound)), bound - guarantee.absolute_tolerance);
 }
 
 }  // namespace qrace

@@ -51,4 +51,7 @@ bool by_quantile(const Guarantee& guarantee);
 /// g: the highest loss that is within the tolerances of `loss`.
 double tolerated(const Guarantee& guarantee, double loss);
 
+/// The inverse of g, to within rounding.
+double tolerating(const Guarantee& guarantee, double bound);
+
 }  // namespace qrace

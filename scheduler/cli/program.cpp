@@ -19,6 +19,8 @@ namespace qrace {
 extern const Command run_command;
 extern const Command status_command;
 extern const Command report_command;
+extern const Command plan_command;
+extern const Command replay_command;
 extern const Command inspect_command;
 
 namespace {
@@ -28,6 +30,8 @@ std::vector<Command> commands() {
       run_command,
       status_command,
       report_command,
+      plan_command,
+      replay_command,
       inspect_command,
   };
 }

@@ -39,6 +39,8 @@ class Ledger {
   std::vector<std::uint32_t> survivors() const;
   /// `runs`, or the most runs that a candidate may have if that is less.
   std::uint32_t capped(std::uint32_t runs) const;
+  /// The runs that every candidate needs before it can be ruled out, under a rule that certifies.
+  std::uint32_t first_floor() const { return capped(bounds_->first_floor()); }
   double score(std::uint32_t candidate) const;
 
   /// Counts the candidate's next instance.

@@ -14,9 +14,8 @@ namespace qrace {
 struct Race::State {
   /// A candidate's part in the current round.
   struct Lane {
-    std::uint32_t until = 0;    ///< The end of its batch; 0 once that is over, or if it has none.
+    Batch batch;                ///< Its `until` is 0 once it is over, or if there is none.
     std::uint32_t granted = 0;  ///< As much of `until` as the budget allows.
-    bool leads = false;
   };
 
   Ledger ledger;
@@ -65,9 +64,10 @@ struct Race::State {
     holder = ledger.holder();
     look_ahead.reset();
     for (const auto candidate : plan.dropped) ledger.set_fate(candidate, Fate::eliminated, round() - 1);
-    for (const Batch& batch : plan.batches) lanes[batch.candidate] = {.until = batch.until, .leads = batch.leads};
+    for (const Batch& batch : plan.batches) lanes[batch.candidate] = {batch};
     for (const auto candidate : ledger.survivors()) {
-      const bool parked = lanes[candidate].until == 0 && candidate != holder && above_threshold(candidate);
+      const bool parked =
+          lanes[candidate].batch.until == 0 && candidate != holder && ledger[candidate].bounds.floor > plan.threshold;
       ledger.set_fate(candidate, parked ? Fate::parked : Fate::racing, round());
     }
   }
@@ -80,12 +80,10 @@ struct Race::State {
     rounds.back() = {summary(), threshold};
   }
 
-  bool above_threshold(std::uint32_t candidate) const { return ledger[candidate].bounds.floor > plan.threshold; }
-
   /// Moves on until the race needs a loss that it lacks, or has ended.
   void advance() {
     while (status == Status::running && waiting == 0) {
-      std::erase_if(plan.batches, [&](const Batch& batch) { return lanes[batch.candidate].until == 0; });
+      std::erase_if(plan.batches, [&](const Batch& batch) { return lanes[batch.candidate].batch.until == 0; });
       if (plan.batches.empty()) {
         end_round();
       } else if (max_runs && ledger.runs() >= *max_runs) {
@@ -134,17 +132,18 @@ struct Race::State {
 
   /// Judges the newest loss. Only the candidate's own losses and what was fixed when the round began may enter.
   bool ends_batch(std::uint32_t candidate) {
-    const Lane& lane = lanes[candidate];
+    const Batch& batch = lanes[candidate].batch;
     const auto [floor, ceiling] = ledger[candidate].bounds;
     const bool may_hold = candidate == holder || (ceiling <= bound && acceptable(ledger.guarantee(), ceiling));
     if (!may_hold && settled(ledger.guarantee(), floor, bound)) {
       ledger.set_fate(candidate, Fate::eliminated, round());
       return true;
     }
-    if (ledger[candidate].runs() == lane.until) return true;
-    if (lane.leads) return false;
-    if (above_threshold(candidate)) ledger.set_fate(candidate, Fate::parked, round());
-    return above_threshold(candidate) || settled(ledger.guarantee(), floor, ceiling);
+    if (floor > batch.bar) {
+      if (!may_hold) ledger.set_fate(candidate, Fate::parked, round());
+      return true;
+    }
+    return ledger[candidate].runs() == batch.until || (!batch.presses && settled(ledger.guarantee(), floor, ceiling));
   }
 
   /// The first run on the rota that is still wanted and that nobody has.

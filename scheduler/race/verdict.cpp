@@ -26,4 +26,16 @@ double score(const Guarantee& guarantee, std::span<const double> losses) {
   return sum / losses.size();
 }
 
+double outlook(const Guarantee& guarantee, std::span<const double> losses, double errors) {
+  const double size = losses.size();
+  if (by_quantile(guarantee)) {
+    const double level = (guarantee.quantile + guarantee.rival_quantile) / 2;
+    return sample_quantile(losses, level + errors * std::sqrt(level * (1 - level) / size));
+  }
+  const double mean = score(guarantee, losses);
+  double squares = 0;
+  for (const double loss : losses) squares += std::pow(std::min(loss, *guarantee.loss_cap) - mean, 2);
+  return mean + errors * std::sqrt(squares) / size;
+}
+
 }  // namespace qrace

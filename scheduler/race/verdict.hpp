@@ -25,6 +25,9 @@ inline bool settled(const Guarantee& guarantee, double floor, double bound) {
 /// The least loss with at least the fraction `level` of `losses` at or below it. There must be one.
 double sample_quantile(std::span<const double> losses, double level);
 
+/// Where the bounds from these losses are heading, plus `errors` standard errors. It steers, and proves nothing.
+double outlook(const Guarantee& guarantee, std::span<const double> losses, double errors);
+
 /// The criterion of the distribution that draws uniformly from `losses`; +∞ if there are none.
 double score(const Guarantee& guarantee, std::span<const double> losses);
 

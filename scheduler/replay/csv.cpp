@@ -3,21 +3,6 @@
 #include <algorithm>
 
 namespace qrace {
-namespace {
-
-std::string_view trimmed(std::string_view text) {
-  for (std::size_t before = 0; before != text.size();) {
-    before = text.size();
-    for (const std::string_view blank : {" ", "\t", "\u00a0"}) {
-      if (text.starts_with(blank)) text.remove_prefix(blank.size());
-      if (text.ends_with(blank)) text.remove_suffix(blank.size());
-    }
-  }
-  return text;
-}
-
-}  // namespace
-
 std::string CsvRows::read_field() {
   std::string field;
   while (rest_.starts_with(' ')) rest_.remove_prefix(1);
@@ -31,7 +16,15 @@ std::string CsvRows::read_field() {
   const auto end = std::ranges::find_if(rest_, [&](char c) { return c == separator_ || c == '\n' || c == '\r'; });
   const std::string_view bare(rest_.begin(), end);
   rest_.remove_prefix(bare.size());
-  return std::string(field.empty() ? trimmed(bare) : trimmed(field.append(bare)));
+  field.append(bare);
+  // Text pasted from a page has no-break spaces, which look the same and must not split a candidate in two.
+  constexpr std::string_view kNoBreakSpace = "\u00a0";
+  for (auto at = field.find(kNoBreakSpace); at != std::string::npos; at = field.find(kNoBreakSpace, at)) {
+    field.replace(at, kNoBreakSpace.size(), " ");
+  }
+  field.erase(field.find_last_not_of(" \t") + 1);
+  field.erase(0, field.find_first_not_of(" \t"));
+  return field;
 }
 
 bool CsvRows::next() {

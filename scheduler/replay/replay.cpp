@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "scheduler/race/forecast.hpp"
 #include "scheduler/race/race.hpp"
 #include "scheduler/race/verdict.hpp"
 
@@ -29,6 +30,19 @@ bool is_wrong(const Summary& summary, const Guarantee& guarantee, const Truth& t
     default:
       return summary.floor > truth.best_rival;
   }
+}
+
+double least_expected_runs(const Table& table, const Guarantee& guarantee, const Truth& truth) {
+  if (!acceptable(guarantee, truth.best_rival)) return 0;
+  double runs = 0;
+  for (std::size_t candidate = 0; candidate < table.losses.size(); ++candidate) {
+    if (!guarantee.tight_bound && truth.scores[candidate] <= tolerated(guarantee, truth.best_rival)) continue;
+    const auto& losses = table.losses[candidate];
+    const double better =
+        std::ranges::count_if(losses, [&](double loss) { return tolerated(guarantee, loss) < truth.best_score; });
+    runs += runs_to_rule_out(guarantee, better / losses.size());
+  }
+  return runs;
 }
 
 double drawn_loss(const Table& table, Seed seed, RunId run) {

@@ -23,6 +23,9 @@ Truth truth_of(const Table& table, const Guarantee& guarantee);
 /// Whether the certificate, full or partial, says anything false.
 bool is_wrong(const Summary& summary, const Guarantee& guarantee, const Truth& truth);
 
+/// The expected runs below which no method can give this quantile guarantee on this table. See docs/theory.md.
+double least_expected_runs(const Table& table, const Guarantee& guarantee, const Truth& truth);
+
 struct ReplayOptions {
   std::uint32_t slots = 1;  ///< Trainings at a time. Each takes one unit of time.
   std::optional<std::uint64_t> max_runs;

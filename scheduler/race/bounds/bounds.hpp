@@ -19,6 +19,9 @@ class Bounds {
  public:
   virtual ~Bounds() = default;
 
+  /// The runs before which no floor can rule a candidate out.
+  virtual std::uint32_t first_floor() const = 0;
+
   /// `runs`, or the most runs that a candidate can need if that is less.
   virtual std::uint32_t capped(std::uint32_t runs) = 0;
 

@@ -62,6 +62,8 @@ class MeanBounds final : public Bounds {
         floors_(candidates),
         headrooms_(candidates) {}
 
+  std::uint32_t first_floor() const override { return 1; }
+
   std::uint32_t capped(std::uint32_t runs) override { return std::min(runs, kMostInstances); }
 
   Interval add(RunId run, double loss) override {

@@ -10,6 +10,8 @@ class QuantileBounds final : public Bounds {
   QuantileBounds(const Guarantee& guarantee, std::uint32_t candidates)
       : ranks_(guarantee, candidates), candidates_(candidates) {}
 
+  std::uint32_t first_floor() const override { return ranks_.first_floor(); }
+
   std::uint32_t capped(std::uint32_t runs) override { return ranks_.reach(std::min(runs, kMostInstances)); }
 
   Interval add(RunId run, double loss) override {

@@ -11,6 +11,20 @@ constexpr double kRoundingMargin = 1e-6;
 /// The part of each level that is kept for the horizon, where it forces the ranks to cross.
 constexpr double kReserve = 0.01;
 
+// Any values of the rest give valid tables. The bounds on cost in docs/theory.md are worked out for these.
+constexpr double kCrowd = 200;
+constexpr double kCeilingShareOfFew = 0.33;
+constexpr double kCeilingShareOfMany = 0.1;
+constexpr double kFirstShareOfFew = 0.1;
+constexpr double kFirstShareOfMany = 0.5;
+constexpr double kUsualGap = 0.2;
+constexpr double kCeilingRuns = 1.1;
+constexpr double kCeilingSteepness = 2.25;
+constexpr double kEarlyRuns = 0.25;
+constexpr double kEarlySteepness = 0.9;
+constexpr double kLateRuns = 1.6;
+constexpr double kLateSteepness = 1.6;
+
 /// Rises from 0 to 1, and is one half at `middle`.
 double ramp(double runs, double middle, double steepness) { return 1 / (1 + std::pow(middle / runs, steepness)); }
 
@@ -22,32 +36,40 @@ double divergence(double rate, double from) {
 }
 
 Ranks::Ranks(const Guarantee& guarantee, std::uint32_t candidates)
-    : ceiling_walk_(guarantee.quantile), floor_walk_(1 - guarantee.rival_quantile) {
+    : crowd_(candidates / (candidates + kCrowd)),
+      ceiling_walk_(guarantee.quantile),
+      floor_walk_(1 - guarantee.rival_quantile) {
   const double p = guarantee.quantile;
   const double rival = guarantee.rival_quantile;
   const double delta = (1 - guarantee.confidence) * (1 - kRoundingMargin);
-  floor_level_ = 0.85 * delta;
+  floor_level_ = delta * (1 - std::lerp(kCeilingShareOfFew, kCeilingShareOfMany, crowd_));
   ceiling_level_ = (delta - floor_level_) / candidates;
 
-  const double middle = (p + rival) / 2;
   const auto runs_to_reject = [&](double rate, double level) {
-    return -std::log(kReserve * level) / std::max(divergence(middle, rate), 0.0);
+    const double information = divergence((p + rival) / 2, rate);
+    return information > 0 ? std::ceil(-std::log(kReserve * level) / information) : kInfinity;
   };
-  horizon_ = std::ceil(std::max(runs_to_reject(p, ceiling_level_), runs_to_reject(rival, floor_level_)));
+  horizon_ = std::max(runs_to_reject(p, ceiling_level_), runs_to_reject(rival, floor_level_));
 
-  const double gap = std::max(rival - p, std::min(p, 1 - p) / 20);
-  early_runs_ = 0.5 / (1 - rival);
+  const double affordable = floor_level_ * std::lerp(kFirstShareOfFew, kFirstShareOfMany, crowd_);
+  first_floor_ = std::ceil(std::log(affordable) / std::log1p(-rival));
+  first_share_ = std::pow(1 - rival, first_floor_) / floor_level_;
+
+  const double gap = rival > p ? rival - p : kUsualGap * std::min(p, 1 - p);
+  early_runs_ = kEarlyRuns / (1 - rival);
   late_runs_ = p * (1 - p) / (gap * gap);
-  early_share_ = candidates / (candidates + 200.0) * 0.8;
 }
 
 double Ranks::ceiling_spent(double runs) const {
-  return runs >= horizon_ ? 1 : (1 - kReserve) * ramp(runs, -late_runs_ * std::log(ceiling_level_), 2);
+  if (runs >= horizon_) return 1;
+  return (1 - kReserve) * ramp(runs, kCeilingRuns * late_runs_ * -std::log(ceiling_level_), kCeilingSteepness);
 }
 
 double Ranks::floor_spent(double runs) const {
   if (runs >= horizon_) return 1;
-  return (1 - kReserve) * std::lerp(ramp(runs, 2 * late_runs_, 1), ramp(runs, early_runs_, 1.2), early_share_);
+  const double late = ramp(runs, kLateRuns * late_runs_, kLateSteepness);
+  const double early = ramp(runs, early_runs_, kEarlySteepness);
+  return (runs >= first_floor_ ? first_share_ : 0) + (1 - kReserve - first_share_) * std::lerp(late, early, crowd_);
 }
 
 std::uint32_t Ranks::reach(std::uint32_t runs) {

@@ -22,19 +22,25 @@ class Ranks {
 
   const RankTables& tables() const { return tables_; }
 
+  /// The runs after which there is a floor at the latest.
+  std::uint32_t first_floor() const { return first_floor_; }
+
   /// A number of runs that the cap cannot exceed, known without building the tables; infinite if p′ = p.
   double horizon() const { return horizon_; }
 
  private:
+  /// The share of its level that each table may have spent after so many runs.
   double ceiling_spent(double runs) const;
   double floor_spent(double runs) const;
 
+  double crowd_;          ///< From 0 with few candidates to 1 with many.
   double ceiling_level_;  ///< δ_U / n
   double floor_level_;    ///< δ_L
   double horizon_;
-  double early_runs_;   ///< The runs that expose a candidate which is plainly worse.
-  double late_runs_;    ///< The runs that tell two close candidates apart.
-  double early_share_;  ///< The part of δ_L that is spent around `early_runs_`.
+  std::uint32_t first_floor_;
+  double first_share_;  ///< What the first floor costs of δ_L.
+  double early_runs_;   ///< The scale of the runs that expose a candidate which is plainly worse.
+  double late_runs_;    ///< The scale of the runs that tell two close candidates apart.
   Walk ceiling_walk_;
   Walk floor_walk_;
   RankTables tables_{{0}, {0}};

@@ -1,34 +1,143 @@
 #include <algorithm>
 #include <cmath>
 
-#include "scheduler/race/rules/schedule.hpp"
+#include "scheduler/race/rules/guard.hpp"
+#include "scheduler/race/rules/scout.hpp"
 #include "scheduler/race/verdict.hpp"
 
 namespace qrace {
 namespace {
 
-/// Runs the front-runners to lower θ, and parks the candidates whose floor is above the front-runners' scores.
+/// No batch is longer than this many times the runs before it. The bound on the race's cost rests on that.
+constexpr std::uint32_t kMostGrowth = 3;
+
+// The rest were tuned on tables of many kinds and sizes, and enter no proof.
+constexpr double kUsualBatch = 64;
+constexpr double kLeaderGrowth = 0.35;
+constexpr double kRivalGrowth = 0.5;
+constexpr double kWorstCaseErrors = 4;
+constexpr double kBalance = 1.6;
+constexpr double kRunsPerRival = 2.5;
+constexpr double kWorthPressing = 1.15;
+// How far look-ahead goes: in multiples of the leader's runs, and in batches of a rival.
+constexpr double kLeaderAhead = 6;
+constexpr double kRivalAhead = 3;
+constexpr double kParkedAhead = 0.5;
+
+/// Plans one round after the first.
+class Planner {
+ public:
+  Planner(const Ledger& ledger, std::span<const std::uint32_t> survivors, Front front)
+      : ledger_(ledger),
+        survivors_(survivors),
+        front_(std::move(front)),
+        worst_case_(outlook(ledger.guarantee(), ledger[front_.leader].losses, kWorstCaseErrors)),
+        plan_{.favourite = front_.leader} {}
+
+  Plan plan() && {
+    const bool leader_runs = add_leader();
+    // Once the leader rests, θ is final, and all that is left is to raise the floors to it.
+    if (leader_runs) plan_.threshold = tolerating(ledger_.guarantee(), std::min(front_.aim, ledger_.bound()));
+    for (const auto candidate : survivors_) {
+      if (candidate != front_.leader && needs_runs(candidate)) add_rival(candidate);
+    }
+    return std::move(plan_);
+  }
+
+ private:
+  double floor(std::uint32_t candidate) const { return ledger_[candidate].bounds.floor; }
+
+  bool needs_runs(std::uint32_t candidate) const {
+    if (candidate != ledger_.holder()) return true;
+    return ledger_.guarantee().tight_bound && !settled(ledger_.guarantee(), floor(candidate), ledger_.bound());
+  }
+
+  /// Whether the candidate would need runs if the leader's ceiling ended as high as it plausibly could.
+  bool is_close(std::uint32_t candidate) const {
+    return !settled(ledger_.guarantee(), floor(candidate), std::min(worst_case_, ledger_.bound()));
+  }
+
+  /// The leader's runs at which one more costs what it saves the close rivals. A bound moves as t^−½, so that is where
+  /// t^1.5 equals the sum of the same over them, up to a factor. Those with few runs so far will need a few more each.
+  double balance() const {
+    double weight = 0;
+    double rivals = 0;
+    for (const auto candidate : survivors_) {
+      if (candidate == front_.leader || !is_close(candidate)) continue;
+      const double runs = ledger_[candidate].runs();
+      weight += runs * std::sqrt(runs);
+      ++rivals;
+    }
+    return kBalance * std::cbrt(weight * weight) + kRunsPerRival * rivals;
+  }
+
+  std::uint32_t next_stop(std::uint32_t candidate, double growth) const {
+    const auto runs = ledger_[candidate].runs();
+    return ledger_.capped(runs + std::ceil(std::max(growth * runs, std::min<double>(kMostGrowth * runs, kUsualBatch))));
+  }
+
+  void expect(std::uint32_t candidate, double until) {
+    plan_.prospects.push_back({candidate, ledger_.capped(std::ceil(until))});
+  }
+
+  bool add_leader() {
+    const auto leader = front_.leader;
+    const auto runs = ledger_[leader].runs();
+    auto until = next_stop(leader, kLeaderGrowth);
+    bool presses = ledger_[leader].bounds.ceiling == kInfinity;
+    if (const double wanted = balance(); !presses && wanted > kWorthPressing * runs) {
+      presses = true;
+      until = std::min<double>(until, std::ceil(wanted));
+    }
+    expect(leader, kLeaderAhead * until);
+    if (until == runs || !(presses || needs_runs(leader))) return false;
+    plan_.batches.push_back({leader, until, std::max(worst_case_, floor(leader)), presses});
+    return true;
+  }
+
+  void add_rival(std::uint32_t candidate) {
+    const auto runs = ledger_[candidate].runs();
+    Batch batch{candidate, next_stop(candidate, kRivalGrowth), plan_.threshold};
+    if (batch.until == runs) return;
+    if (floor(candidate) > plan_.threshold) {
+      if (!std::ranges::binary_search(front_.runners, candidate)) {
+        if (is_close(candidate)) expect(candidate, runs + kParkedAhead * (batch.until - runs));
+        return;
+      }
+      // It needs no run as a rival, but it may make a better leader.
+      batch = {candidate, std::min(2 * runs, batch.until), std::max(front_.aim, floor(candidate))};
+    }
+    plan_.batches.push_back(batch);
+    expect(candidate, batch.until + kRivalAhead * (batch.until - runs));
+  }
+
+  const Ledger& ledger_;
+  std::span<const std::uint32_t> survivors_;
+  Front front_;
+  double worst_case_;
+  Plan plan_;
+};
+
+/// Runs a leader to lower θ, and runs the others only while their floor is below the threshold τ, a hopeful guess at
+/// where their floors must end. Almost every run of a rival is then one that the certificate needs.
 class Certified final : public Schedule {
  public:
   Plan next_round(const Ledger& ledger) override {
-    auto survivors = ledger.survivors();
-    if (ledger.runs() == 0) return {.batches = batches_until(survivors, ledger.capped(2))};
-    std::ranges::stable_sort(survivors, {}, [&](auto candidate) { return ledger.score(candidate); });
-    Plan plan{.threshold = -kInfinity};
-    std::uint64_t held = 0;
-    for (const auto candidate : survivors) {
-      const auto runs = ledger[candidate].runs();
-      const bool leads = held < 128;
-      const auto until = ledger.capped(runs + std::max(runs / 4, leads ? std::min(runs, 32U) : 1));
-      if (until == runs) continue;
-      held += runs;
-      if (leads) plan.threshold = std::max(ledger.score(candidate), ledger[candidate].bounds.floor);
-      if (!leads && ledger[candidate].bounds.floor > plan.threshold) continue;
-      plan.batches.push_back({candidate, until, leads});
-      plan.prospects.push_back({candidate, ledger.capped(2 * until)});
+    const auto survivors = ledger.survivors();
+    Plan plan;
+    if (ledger.runs() == 0) {
+      plan.batches = batches_until(survivors, ledger.first_floor());
+      plan.prospects = batches_until(survivors, ledger.capped((1 + kMostGrowth) * ledger.first_floor()));
+    } else {
+      plan = Planner(ledger, survivors, scout_.look(ledger, survivors)).plan();
     }
+    guard_.restrain(plan, ledger);
     return plan;
   }
+
+ private:
+  Scout scout_;
+  Guard guard_;
 };
 
 }  // namespace

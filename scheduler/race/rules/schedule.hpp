@@ -13,9 +13,8 @@ namespace qrace {
 struct Batch {
   std::uint32_t candidate = 0;
   std::uint32_t until = 0;  ///< The runs that it has at the end.
-  /// A leader runs to lower θ. Any other batch runs to raise a floor, and ends once that is above the threshold or
-  /// is settled by the candidate's own ceiling.
-  bool leads = false;
+  double bar = kInfinity;   ///< It ends early once its floor is above this.
+  bool presses = false;     ///< It runs to lower θ, so it goes on although its own ceiling would settle it.
 };
 
 /// One round. A plan without batches ends the race without a certificate.

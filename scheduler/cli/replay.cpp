@@ -1,0 +1,54 @@
+#include "common/text.hpp"
+#include "scheduler/cli/contest_options.hpp"
+#include "scheduler/cli/options.hpp"
+#include "scheduler/replay/series.hpp"
+#include "scheduler/replay/source.hpp"
+
+namespace qrace {
+namespace {
+
+constexpr std::uint64_t kMostRepeats = 1'000'000;
+constexpr std::uint64_t kMostSlots = 10'000'000;
+
+void describe(po::options_description& options) {
+  const auto count = [] { return po::value<std::string>()->value_name("N"); };
+  auto add = options.add_options();
+  add("repeats", count()->default_value("1"), "how many races to run");
+  add("seed", po::value<std::int64_t>()->value_name("N")->default_value(1), "the seed of the draws");
+  add("slots", count()->default_value("1"), "trainings at a time, for the makespan");
+  add("max-runs", count(), "stop each race after this many counted runs");
+  describe_contest_options(options);
+}
+
+std::uint64_t count_up_to(std::uint64_t most, const po::variables_map& options, const std::string& name) {
+  const auto count = count_option(options, name).value();
+  if (count > most) throw InputError("--{} is {}; the most is {}", name, count, most);
+  return count;
+}
+
+ExitStatus run(const po::variables_map& options, const Workshop& /*workshop*/) {
+  const auto repeats = count_up_to(kMostRepeats, options, "repeats");
+  const ReplayOptions replay_options{static_cast<std::uint32_t>(count_up_to(kMostSlots, options, "slots")),
+                                     count_option(options, "max-runs")};
+  const auto source = read_table_source(options["TABLE"].as<std::string>());
+  const auto [contest, settings] = read_contest_options(options, source.guarantee);
+  if (source.left_out > 0) {
+    fmt::print(stderr, "qrace: leaving out {} with no counted run\n", counted(source.left_out, "candidate"));
+  }
+  const auto series = replay_series(source.table, contest, replay_options, options["seed"].as<std::int64_t>(), repeats);
+  if (wants_json(options)) {
+    auto result = series_json(source.table, series);
+    result.update(settings);
+    print_json(result);
+  } else {
+    fmt::print("{}", series_text(source.table, series));
+  }
+  return exit_success;
+}
+
+}  // namespace
+
+extern const Command replay_command{
+    "replay", "Race a table of losses (CSV, or a log) without training anything", {"TABLE"}, describe, run};
+
+}  // namespace qrace

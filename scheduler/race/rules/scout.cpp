@@ -1,0 +1,53 @@
+#include "scheduler/race/rules/scout.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "scheduler/race/verdict.hpp"
+
+namespace qrace {
+namespace {
+
+// Survivors are ranked by a gloomy outlook, and the aim is a hopeful one: both in standard errors.
+constexpr double kRankingErrors = 0.6;
+constexpr double kAimErrors = 0.7;
+/// Among thousands, some look good for a few runs by luck. This many widths of noise, over √runs, outweigh that.
+constexpr double kLuck = 1;
+// The front-runners hold this share of all runs between them, so they are many at first and one at the end.
+constexpr double kFrontShare = 0.01;
+constexpr double kMostFrontRuns = 200;
+
+}  // namespace
+
+Front Scout::look(const Ledger& ledger, std::span<const std::uint32_t> survivors) {
+  sightings_.resize(ledger.size());
+  std::vector<std::pair<double, std::uint32_t>> ranking;
+  for (const auto candidate : survivors) {
+    const Entrant& entrant = ledger[candidate];
+    Sighting& sighting = sightings_[candidate];
+    if (sighting.runs != entrant.runs()) {
+      sighting = {entrant.runs(), outlook(ledger.guarantee(), entrant.losses, kRankingErrors)};
+    }
+    ranking.emplace_back(sighting.outlook + kLuck * noise_ / std::sqrt(sighting.runs), candidate);
+  }
+  std::ranges::make_heap(ranking, std::greater());
+
+  Front front{.leader = ranking[0].second};
+  const double enough = std::min(kMostFrontRuns, kFrontShare * ledger.runs());
+  for (double held = 0; !ranking.empty() && held < enough; ranking.pop_back()) {
+    std::ranges::pop_heap(ranking, std::greater());
+    const auto candidate = front.runners.emplace_back(ranking.back().second);
+    const Entrant& entrant = ledger[candidate];
+    held += entrant.runs();
+    if (entrant.runs() > ledger[front.leader].runs()) front.leader = candidate;
+    front.aim = std::max(front.aim, outlook(ledger.guarantee(), entrant.losses, -kAimErrors));
+  }
+  std::ranges::sort(front.runners);
+
+  const auto& losses = ledger[front.leader].losses;
+  const double width = sample_quantile(losses, 0.84) - sample_quantile(losses, 0.16);
+  noise_ = std::isfinite(width) ? width : 0;
+  return front;
+}
+
+}  // namespace qrace

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "scheduler/race/ledger.hpp"
+
+namespace qrace {
+
+/// The survivors that look best.
+struct Front {
+  std::vector<std::uint32_t> runners;  ///< In order of index; never empty.
+  std::uint32_t leader = 0;            ///< The one of them with the most runs.
+  double aim = -kInfinity;             ///< A hopeful guess at the final θ.
+};
+
+/// Guesses who will win. It steers the race, and enters no proof.
+class Scout {
+ public:
+  /// Every survivor must have a run.
+  Front look(const Ledger& ledger, std::span<const std::uint32_t> survivors);
+
+ private:
+  struct Sighting {
+    std::uint32_t runs = 0;
+    double outlook = 0;
+  };
+
+  std::vector<Sighting> sightings_;
+  double noise_ = 0;  ///< The width of the last leader's losses.
+};
+
+}  // namespace qrace

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "scheduler/replay/replay.hpp"
+
+namespace qrace {
+
+/// Repeated races on one table.
+struct Series {
+  Contest contest;
+  ReplayOptions options;
+  Truth truth;
+  std::vector<Replayed> races;  ///< At least one.
+};
+
+Series replay_series(const Table& table, const Contest& contest, const ReplayOptions& options, Seed seed,
+                     std::uint64_t repeats);
+
+/// {"races": […], "summary": {…}}, as docs/replay.md describes it.
+Json series_json(const Table& table, const Series& series);
+
+std::string series_text(const Table& table, const Series& series);
+
+}  // namespace qrace

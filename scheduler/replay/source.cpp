@@ -1,0 +1,50 @@
+#include "scheduler/replay/source.hpp"
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+
+#include "scheduler/log/log.hpp"
+#include "scheduler/race/verdict.hpp"
+
+namespace qrace {
+namespace {
+
+constexpr std::size_t kLargestTable = 2'000'000'000;
+
+TableSource from_log(const std::filesystem::path& file) {
+  const Log log = read_log(file);
+  TableSource source;
+  if (certifies(log.study.contest)) source.guarantee = log.study.settings.at("guarantee");
+  // Runs that were not counted are left out: those that fail finish first, and would be too many among them.
+  auto losses = counted_losses(log);
+  for (std::size_t candidate = 0; candidate < losses.size(); ++candidate) {
+    if (losses[candidate].empty()) continue;
+    for (double& loss : losses[candidate]) loss = as_loss(loss);
+    source.table.names.push_back(log.study.candidates[candidate].name);
+    source.table.losses.push_back(std::move(losses[candidate]));
+  }
+  if (source.table.names.empty()) throw InputError("{}: this race has counted no run yet; resume it", file.string());
+  source.left_out = losses.size() - source.table.names.size();
+  return source;
+}
+
+}  // namespace
+
+TableSource read_table_source(const std::filesystem::path& file) {
+  std::ifstream stream(file, std::ios::binary);
+  std::string text;
+  std::array<char, 1 << 16> buffer{};
+  while (stream.read(buffer.data(), buffer.size()) || stream.gcount() > 0) {
+    text.append(buffer.data(), stream.gcount());
+    if (text.starts_with("\x89HDF")) return from_log(file);
+    if (text.size() > kLargestTable) {
+      throw InputError("{}: a table may have 2 GB; keep only its candidate and loss columns", file.string());
+    }
+  }
+  if (!stream.eof()) throw InputError("{}: {}; check the path", file.string(), std::strerror(errno));
+  return {parse_table(text, file.string())};
+}
+
+}  // namespace qrace

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <filesystem>
+
+#include "common/settings.hpp"
+#include "scheduler/replay/table.hpp"
+
+namespace qrace {
+
+/// A file to replay.
+struct TableSource {
+  Table table;
+  Json guarantee = Json::object();  ///< A log's [guarantee] table, if its rule certifies.
+  std::size_t left_out = 0;         ///< A log's candidates that have no counted run.
+};
+
+/// Reads a CSV table, or the counted losses of a race's log. Throws InputError.
+TableSource read_table_source(const std::filesystem::path& file);
+
+}  // namespace qrace

@@ -1,0 +1,102 @@
+#include "scheduler/report/plan_report.hpp"
+
+#include <cmath>
+
+#include "common/text.hpp"
+#include "scheduler/report/wording.hpp"
+
+namespace qrace {
+namespace {
+
+/// Divides the distance from 1.
+double nearer_to_one(double probability, double factor) { return 1 - (1 - probability) / factor; }
+
+std::string whole(double number) { return std::isfinite(number) ? with_commas(std::llround(number)) : "no limit"; }
+
+std::string row_text(const PlanRow& row) {
+  const auto& [change, runs, lower] = row;
+  auto text = fmt::format("  {:<40}{:>11}{:>13}{:>15}", change.empty() ? "this study" : change, with_commas(runs.least),
+                          (runs.likely_is_more ? "> " : "") + with_commas(runs.likely),
+                          runs.most ? with_commas(*runs.most) : "no limit");
+  if (lower) text += fmt::format("   {} to {}", whole(lower->easiest), whole(lower->hardest));
+  return text + "\n";
+}
+
+Json row_json(const PlanRow& row) {
+  const auto or_null = [](const auto& value) { return value ? Json(*value) : Json(); };
+  const auto& lower = row.lower_bounds;
+  return {{"least", row.runs.least},
+          {"likely", row.runs.likely},
+          {"likely_is_more", row.runs.likely_is_more},
+          {"most", or_null(row.runs.most)},
+          {"most_each", or_null(row.runs.most_each)},
+          {"lower_bound", lower ? Json{{"easiest", lower->easiest}, {"hardest", lower->hardest}} : Json()}};
+}
+
+}  // namespace
+
+std::vector<PlanRow> plan_rows(const Study& study) {
+  std::vector<PlanRow> rows;
+  const auto add = [&](std::string change, const Guarantee& guarantee) {
+    Contest contest = study.contest;
+    contest.guarantee = guarantee;
+    const auto candidates = study.candidates.size();
+    rows.push_back({std::move(change), forecast(contest, candidates), lower_bounds(contest, candidates)});
+  };
+  const Guarantee& given = study.contest.guarantee;
+  add("", given);
+  if (!certifies(study.contest)) return rows;
+
+  Guarantee surer = given;
+  surer.confidence = nearer_to_one(given.confidence, 5);
+  add(fmt::format("confidence = {:.12g}", surer.confidence), surer);
+  if (given.tolerance > 0) {
+    Guarantee closer = given;
+    closer.tolerance /= 2;
+    add(fmt::format("tolerance = {:.12g}", closer.tolerance), closer);
+  }
+  if (by_quantile(given) && given.rival_quantile > given.quantile) {
+    Guarantee fairer = given;
+    fairer.rival_quantile = (given.quantile + given.rival_quantile) / 2;
+    add(fmt::format("rival_quantile = {:.12g}", fairer.rival_quantile), fairer);
+    Guarantee safer = given;
+    safer.quantile = nearer_to_one(given.quantile, 2);
+    safer.rival_quantile = nearer_to_one(given.rival_quantile, 2);
+    add(fmt::format("quantile = {:.6g}, rival_quantile = {:.6g}", safer.quantile, safer.rival_quantile), safer);
+  }
+  return rows;
+}
+
+Json plan_json(const Study& study, const std::vector<PlanRow>& rows) {
+  auto tighter = Json::array();
+  for (const PlanRow& row : std::span(rows).subspan(1)) {
+    tighter.push_back({{"change", row.change}, {"runs", row_json(row)}});
+  }
+  return {{"candidates", study.candidates.size()},
+          {"guarantee", study.settings.at("guarantee")},
+          {"race", study.settings.at("race")},
+          {"runs", row_json(rows[0])},
+          {"tighter", std::move(tighter)}};
+}
+
+std::string plan_text(const Study& study, const std::vector<PlanRow>& rows) {
+  const Contest& contest = study.contest;
+  auto text = fmt::format("{}: {}, raced on the {} by the {} rule", study.file.string(),
+                          counted(study.candidates.size(), "candidate"), criterion_name(contest.guarantee),
+                          kRuleNames[static_cast<std::size_t>(contest.rule)]);
+  if (!certifies(contest)) {
+    return text + fmt::format("\nIt takes {}, and certifies nothing.\n", counted(rows[0].runs.least, "training"));
+  }
+  text += fmt::format(", at {} confidence\n\n  {:<40}{:>11}{:>13}{:>15}{}\n", percent(contest.guarantee.confidence),
+                      "trainings", "least", "likely", "most", rows[0].lower_bounds ? "   lower bound" : "");
+  for (const PlanRow& row : rows) text += row_text(row);
+  text += "\n\"likely\" is simulated for a few candidates near the best and the rest plainly worse";
+  text += contest.guarantee.loss_cap ? ", at a third of the cap.\n" : "; near-ties cost more.\n";
+  if (rows[0].lower_bounds) {
+    text += "\"lower bound\" is what any method needs on average, if rivals are hopeless, and if they just miss.\n";
+  }
+  if (!rows[0].runs.most) text += "Tied candidates can keep this race from ending: give `qrace run` a --max-runs.\n";
+  return text;
+}
+
+}  // namespace qrace
