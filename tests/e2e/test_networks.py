@@ -36,6 +36,7 @@ def arrays(tmp_path_factory):
     arrays = {
         "image": generator.exponential(size[:, None, None, None], (EVENTS, 1, 12, 11)),
         "layered": generator.normal(0, 1, (EVENTS, 3, 9, 10)) * [[[1]], [[30]], [[0.1]]] + [[[0]], [[500]], [[0]]],
+        "deep": generator.normal(0, 1, (EVENTS, 21, 10, 9)),
         "flat": generator.normal(0, 1, (EVENTS, 21)) * np.geomspace(0.01, 100, 21),
         "few": generator.normal(0, 1, (EVENTS, 2)),
         "scalars": generator.normal(3, 1, (EVENTS, 2)),
@@ -180,6 +181,11 @@ def test_optimizers_with_decay_momentum_and_schedules(check):
 def test_layers(check, layers):
     for activation in ("relu", "gelu"):
         check({"layers": layers, "activation": activation, "learning_rate": 0.01})
+
+
+def test_many_input_layers(check):
+    for layers in ("conv40 pool2 dense4", "conv7:2 pool3", "conv36:5", "conv20:4 pool2/1"):
+        check({"layers": layers}, inputs="deep")
 
 
 def test_pooling_follows_a_prelu_whose_slopes_turn_negative(check):

@@ -9,7 +9,7 @@
 
 // The vector code, of which Highway builds one copy an instruction set. Kernels know nothing of networks: tables of
 // offsets tell them where their operands are, so one product serves convolutions and dense layers, in both directions.
-// Unless it says otherwise, a kernel works on whole vectors that are aligned.
+// Unless it says otherwise, a kernel works on whole vectors. They need no alignment, but are faster with it.
 namespace qrace::cpu {
 
 /// Distances in floats.
@@ -17,7 +17,7 @@ using Offsets = std::span<const std::int32_t>;
 
 /// c[c_rows[r] + j] = Σₜ a[a_rows[r] + a_terms[t]] × b[b_terms[t] + j], for all j below `columns`.
 struct Product {
-  const float* a;  ///< Needs no alignment.
+  const float* a;
   Offsets a_rows;
   Offsets a_terms;
   const float* b;
@@ -82,7 +82,7 @@ struct Transform {
 struct Pooling {
   Activation activation;
   int pitch;       ///< The channels, padded.
-  Offsets starts;  ///< Where each window starts in an event of the source, which needs no alignment.
+  Offsets starts;  ///< Where each window starts in an event of the source.
   Offsets window;  ///< Its values, from there.
   int source_stride;
   int out_stride;
@@ -123,7 +123,7 @@ struct Kernels {
   void (*transpose)(const float* from, int rows, int columns, float* to);
   void (*transform)(const Transform& transform);
 
-  /// to = (from − offsets) × gains, for any size and any alignment.
+  /// to = (from − offsets) × gains, for any size.
   void (*rescale)(const float* from, const float* offsets, const float* gains, std::size_t size, float* to);
   void (*pool)(const Pooling& pooling, const float* source, int events);
   void (*unpool)(const Pooling& pooling, const PoolingGradients& gradients, int events);

@@ -10,18 +10,25 @@ namespace qrace::cpu {
 /// The matrix of a convolution, or of a dense layer, which is one whose only patch is its whole input. It works on a
 /// chunk of events, and its sums are [event][position][unit].
 ///
-/// The forward pass needs the matrix as [input][unit], and the backward pass as [unit][input]. So the second form is
-/// trained and the first is a copy, except in the leading layer, which passes no gradient on and has only the first.
+/// The forward pass needs the matrix as [input][unit]. Passing a gradient on, or skipping its zeros, needs it by unit,
+/// as [unit][input]. A layer that does either trains the second form, and copies it to the first after each step.
 class Linear {
  public:
-  /// `sums` has the positions to work out, which may be fewer than the layer has.
-  Linear(const Layer& layer, const Layout& in, const Layout& sums, bool leads, int chunk);
+  struct Setting {
+    Layout in;
+    Layout sums;       ///< The positions to work out, which may be fewer than the layer has.
+    double surviving;  ///< The share of them that pooling keeps.
+    bool leads;        ///< Whether no earlier layer needs a gradient.
+    int chunk;
+  };
+
+  Linear(const Layer& layer, const Setting& setting);
 
   /// The floats of the matrix, with its padding.
   std::size_t size() const;
   /// Where the matrix has a unit's weight for its numbered input.
   std::size_t place(std::size_t unit, std::size_t input) const {
-    return leads_ ? matrix_rows_[input] + unit : unit * width_ + matrix_rows_[input] / pitch_;
+    return by_unit_ ? unit * width_ + matrix_rows_[input] / pitch_ : matrix_rows_[input] + unit;
   }
 
   /// To be called whenever the matrix has changed.
@@ -32,37 +39,40 @@ class Linear {
   struct Gradients {
     const float* sums;
     float* matrix;  ///< Added to.
-    float* in;      ///< Overwritten, unless the layer leads.
+    float* in;      ///< Overwritten; null if the layer leads.
   };
   void backward(const float* matrix, const float* in, int events, const Gradients& gradients);
 
  private:
+  /// For each sum, in multiply-adds of vectors.
+  double sparse_cost(double nonzero_share) const;
   void backward_dense(const float* matrix, const float* in, int rows, const Gradients& gradients);
   void backward_sparse(const float* matrix, const float* in, int rows, const Gradients& gradients);
 
-  bool leads_;
   bool is_convolution_;
   int units_;
   int pitch_;      ///< The units, padded.
   int positions_;  ///< In one event.
   int in_stride_;
-  int run_;     ///< A patch is a few runs of this many neighbouring floats,
-  Table runs_;  ///< which start here,
-  int width_;   ///< and has this many in all.
+  // A patch is a few runs of neighbouring floats.
+  int run_;     ///< The length of one, padded.
+  Table runs_;  ///< Where each starts.
+  int width_;   ///< The length of all.
 
   Table patches_;      ///< Where each row of the sums has its patch.
   Table sum_rows_;     ///< Where it is itself.
-  Table inputs_;       ///< The real values of a patch,
-  Table matrix_rows_;  ///< and their rows in the matrix as [input][unit].
+  Table inputs_;       ///< The real values of a patch.
+  Table matrix_rows_;  ///< Their rows in the matrix as [input][unit].
+
+  bool by_unit_ = true;  ///< All below serves only that form.
   Table unit_numbers_;
-  Table unit_rows_;  ///< In the matrix as [unit][input].
+  Table unit_rows_;
   Table patch_vectors_;
   Table matrix_vectors_;
   Buffer transposed_;
   std::optional<Winograd> winograd_;
-
-  // For the sparse backward pass.
-  Buffer by_unit_;
+  // Room for the sparse backward pass.
+  Buffer transposed_sums_;
   Table begins_;
   Buffer values_;
   Table labels_;

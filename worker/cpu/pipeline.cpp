@@ -64,7 +64,7 @@ void Pipeline::load(std::span<const std::uint32_t> events) {
   for (Signal& signal : signals_) {
     const Layout& layout = signal.layout;
     const std::size_t stride = layout.stride();
-    // Pooling reads whole vectors even from the input, whose channels are not padded.
+    // Kernels read whole vectors even from the input, whose channels are not padded.
     grow(signal.values, events.size() * stride + kernels().lanes);
     if (layout.extras.empty()) continue;
     for (std::size_t i = 0; i < events.size(); ++i) {

@@ -27,7 +27,7 @@ HWY_NOINLINE void multiply_tiles(const Product& product, int row, int column, in
       const std::ptrdiff_t at = a_terms[term];
       const float* b_row = b + b_terms[term];
       Vector factors[Vectors];
-      QRACE_UNROLLED for (int v = 0; v < Vectors; ++v) factors[v] = hn::Load(kTag, b_row + v * kLanes);
+      QRACE_UNROLLED for (int v = 0; v < Vectors; ++v) factors[v] = hn::LoadU(kTag, b_row + v * kLanes);
       QRACE_UNROLLED for (int r = 0; r < Rows; ++r) {
         const Vector value = hn::Set(kTag, a[r][at]);
         QRACE_UNROLLED for (int v = 0; v < Vectors; ++v) sums[r][v] = hn::MulAdd(value, factors[v], sums[r][v]);
@@ -99,7 +99,7 @@ void transpose(const float* from, int rows, int columns, float* to) {
     for (std::ptrdiff_t row = 0; row < rows; row += kLanes) {
       Vector square[kLanes];
       QRACE_UNROLLED for (int i = 0; i < kLanes; ++i) {
-        square[i] = row + i < rows ? hn::Load(kTag, from + (row + i) * columns + column) : hn::Zero(kTag);
+        square[i] = row + i < rows ? hn::LoadU(kTag, from + (row + i) * columns + column) : hn::Zero(kTag);
       }
       transpose_square(square);
       QRACE_UNROLLED for (int i = 0; i < kLanes; ++i) store(square[i], to + (column + i) * pitch + row);

@@ -21,7 +21,7 @@ HWY_NOINLINE void multiply_sparse_panel(const SparseProduct& product, int first)
     do {
       const Vector value = hn::Set(kTag, values[entry]);
       const std::ptrdiff_t at = b_terms[entry];
-      QRACE_UNROLLED for (int v = 0; v < Vectors; ++v) sums[v] = hn::MulAdd(value, hn::Load(kTag, b[v] + at), sums[v]);
+      QRACE_UNROLLED for (int v = 0; v < Vectors; ++v) sums[v] = hn::MulAdd(value, hn::LoadU(kTag, b[v] + at), sums[v]);
     } while (++entry < end);
     float* c = product.c + product.c_rows[row];
     const std::int32_t* c_vectors = product.c_vectors + first;
@@ -55,7 +55,7 @@ void list_nonzeros(const float* matrix, int rows, int pitch, Offsets labels, con
   for (int row = 0; row < rows; ++row, matrix += pitch) {
     begins[row] = static_cast<std::int32_t>(count);
     for (int column = 0; column <= last; column += kLanes) {
-      const Vector vector = hn::Load(kTag, matrix + column);
+      const Vector vector = hn::LoadU(kTag, matrix + column);
       Mask listed = hn::Not(equal(vector, 0.0));
       if (column == last) listed = hn::And(listed, in_last);
       // Compress and a plain store, since CompressStore is microcoded on Zen 4.

@@ -24,7 +24,8 @@ Stage::Stage(const Layer* weighted, const Layer* pool, const Layout& in, bool le
                .pitch = out_.pitch};
     const int positions = source_.shape.height * source_.shape.width;
     chunk_ = std::max(1, std::min(kChunkRows / positions, kMostChunkFloats / in.stride()));
-    linear_.emplace(layer_, in, source_, leads, chunk_);
+    const double surviving = static_cast<double>(shape.height) * shape.width / positions;
+    linear_.emplace(layer_, Linear::Setting{in, source_, surviving, leads, chunk_});
     sums_.resize(static_cast<std::size_t>(chunk_) * source_.stride());
   }
   starts_ = source_.positions(shape.height, shape.width, stride);

@@ -75,7 +75,7 @@ HWY_NOINLINE void transform_as(const Transform job) {
       for (int column = 0; column < kFrom; ++column, from += job.from_tiles.column_step) {
         const int rows = column < read.columns ? read.rows : 0;
         QRACE_UNROLLED for (std::ptrdiff_t row = 0; row < kFrom; ++row) {
-          line[row] = row < rows ? hn::Load(kTag, from + row * job.from_tiles.row_step) : hn::Zero(kTag);
+          line[row] = row < rows ? hn::LoadU(kTag, from + row * job.from_tiles.row_step) : hn::Zero(kTag);
         }
         transform_line<Kind>(line, result);
         QRACE_UNROLLED for (int row = 0; row < kTo; ++row) half[row][column] = result[row];

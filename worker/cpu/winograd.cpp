@@ -24,7 +24,7 @@ bool Winograd::pays(int kernel, const Layout& in, const Layout& sums) {
   if (kernel != 3 && kernel != 5) return false;
   const double lanes = kernels().lanes;
   const double products = in.shape.layers * (sums.pitch / lanes);
-  const double tile = kFrequencies * products + kTransformCost * (in.pitch + sums.pitch) / lanes;
+  const double tile = kFrequencies * products + kTransformCost * (padded(in.pitch) + sums.pitch) / lanes;
   const double all = tile * static_cast<double>(count_tiles(kernel, sums).cells());
   return all + kTransformCost * products / kUsualBatch <
          0.85 * products * kernel * kernel * sums.shape.height * sums.shape.width;
@@ -47,15 +47,15 @@ Winograd::Squares Winograd::spectra(std::size_t count, int step, int frequency_s
 }
 
 Winograd::Winograd(int kernel, const Layout& in, const Layout& sums, int chunk)
-    : kernel_(kernel), in_pitch_(in.pitch), pitch_(sums.pitch), channels_(multiples(in.shape.layers, 1)) {
+    : kernel_(kernel), in_pitch_(padded(in.pitch)), pitch_(sums.pitch), channels_(multiples(in.shape.layers, 1)) {
   const Shape tiles = count_tiles(kernel, sums);
   const int step = sums_a_side(kernel);
   tiles_ = static_cast<int>(tiles.cells());
   in_tiles_ = cover(in, tiles, step, kTileSide, chunk);
   sum_tiles_ = cover(sums, tiles, step, step, chunk);
   kernel_tiles_ = {.starts = multiples(channels_.size(), pitch_),
-                   .row_step = kernel * in_pitch_ * pitch_,
-                   .column_step = in_pitch_ * pitch_};
+                   .row_step = padded(kernel * in.pitch) * pitch_,
+                   .column_step = in.pitch * pitch_};
 
   // Each has a spare vector, since steps that are powers of two would crowd a few sets of the cache.
   const int spare = kernels().lanes;

@@ -15,7 +15,7 @@ class Winograd {
 
   Winograd(int kernel, const Layout& in, const Layout& sums, int chunk);
 
-  /// `matrix` is [row][column][padded channel][padded unit].
+  /// `matrix` is Linear's, as [input][unit].
   void refresh(const float* matrix);
   void forward(const float* in, int events, float* sums);
 
