@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "common/inventory.hpp"
+#include "common/models.hpp"
 #include "common/study/study.hpp"
 
 namespace qrace {
@@ -18,6 +19,8 @@ struct Workshop {
   std::function<Inventory(const std::filesystem::path& file)> take_inventory;
   /// Trains what the coordinator at the other end of `channel` asks for, and returns the exit status that it gives.
   std::function<ExitStatus(Channel& channel, Node& node)> serve;
+  std::function<Retrained(const RetrainRequest& request)> retrain;
+  std::function<Predicted(const PredictRequest& request)> predict;
 };
 
 }  // namespace qrace

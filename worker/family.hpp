@@ -8,6 +8,7 @@
 #include "common/study/candidate.hpp"
 #include "common/trainer.hpp"
 #include "worker/data/dataset.hpp"
+#include "worker/model/sum.hpp"
 
 namespace qrace {
 
@@ -27,6 +28,8 @@ struct Family {
   /// Reads the family's keys of one candidate. `data` is null if the study has no [data]. Throws SettingError.
   CandidateTraits (*read)(Settings& settings, const DataLayout* data);
   std::unique_ptr<Trainer> (*make_trainer)(const Workplace& workplace);
+  /// Trains one instance exactly as its trainer does, and keeps the model. Null if the family makes none of ours.
+  TrainedSum (*train_model)(Engine& engine, Settings& parameters, Seed seed) = nullptr;
   /// Whether a training keeps to one core, so that a CPU worker should have a trainer for each of its cores.
   bool keeps_to_one_core = true;
 };

@@ -3,6 +3,8 @@
 #include "worker/data/inventory.hpp"
 #include "worker/families.hpp"
 #include "worker/loop/equip.hpp"
+#include "worker/model/apply.hpp"
+#include "worker/model/retrain.hpp"
 
 namespace qrace {
 
@@ -13,6 +15,8 @@ Workshop make_workshop() {
     return serve(channel, [&](const Setup& setup) { return equip(setup, node); });
   };
   workshop.take_inventory = take_inventory;
+  workshop.retrain = retrain;
+  workshop.predict = apply_model;
   return workshop;
 }
 

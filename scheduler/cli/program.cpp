@@ -22,6 +22,8 @@ extern const Command report_command;
 extern const Command plan_command;
 extern const Command replay_command;
 extern const Command inspect_command;
+extern const Command export_command;
+extern const Command predict_command;
 
 namespace {
 
@@ -33,6 +35,8 @@ std::vector<Command> commands() {
       plan_command,
       replay_command,
       inspect_command,
+      export_command,
+      predict_command,
   };
 }
 

@@ -1,0 +1,40 @@
+#include <fmt/ranges.h>
+
+#include "common/text.hpp"
+#include "scheduler/cli/command.hpp"
+
+namespace qrace {
+namespace {
+
+using Texts = std::vector<std::string>;
+
+void describe(po::options_description& options) {
+  auto add = options.add_options();
+  add("out", po::value<std::string>()->value_name("FILE")->required(),
+      "where to write: CSV if it ends in .csv, else HDF5");
+  add("inputs", po::value<Texts>()->value_name("NAME"), "the cells, if not named as in training; once for each input");
+  add("scalars", po::value<Texts>()->value_name("NAME"), "the same for the scalars");
+  add("device", po::value<std::string>()->value_name("NAME")->default_value("cpu"), "cpu, cuda, auto or torch-cpu");
+}
+
+ExitStatus run(const po::variables_map& options, const Workshop& workshop) {
+  const auto text = [&](const char* name) { return options[name].as<std::string>(); };
+  const auto texts = [&](const char* name) { return options.contains(name) ? options[name].as<Texts>() : Texts(); };
+  const auto device =
+      Settings({{"--device", text("device")}}, "the options").choice("--device", kDeviceNames, Device::cpu);
+  const auto [events, columns] =
+      workshop.predict({text("MODEL"), text("DATA.h5"), text("out"), texts("inputs"), texts("scalars"), device});
+  if (wants_json(options)) {
+    print_json({{"out", text("out")}, {"events", events}, {"columns", columns}});
+  } else {
+    fmt::print("Wrote {}: {} for {}\n", text("out"), fmt::join(columns, ", "), counted(events, "event"));
+  }
+  return exit_success;
+}
+
+}  // namespace
+
+extern const Command predict_command{
+    "predict", "Apply an exported model to every event of an HDF5 file", {"MODEL", "DATA.h5"}, describe, run};
+
+}  // namespace qrace

@@ -1,0 +1,93 @@
+#include "worker/model/apply.hpp"
+
+#include <fmt/ranges.h>
+
+#include <atomic>
+#include <future>
+#include <numeric>
+
+#include "common/node.hpp"
+#include "common/text.hpp"
+#include "worker/data/load.hpp"
+#include "worker/model/model_file.hpp"
+#include "worker/model/predictions.hpp"
+#include "worker/network/backend.hpp"
+#include "worker/network/engine.hpp"
+
+namespace qrace {
+namespace {
+
+/// The events of one task. They are the same on any number of cores, and so are the predictions.
+constexpr std::size_t kTaskOnCpu = 2048;
+constexpr std::size_t kTaskOnGpu = 1 << 16;
+
+std::string describe(Shape shape, int scalars) {
+  return fmt::format("{} × {} × {} cells and {}", shape.layers, shape.height, shape.width, counted(scalars, "scalar"));
+}
+
+Inputs load_fitting_inputs(const Model& model, DataSpec spec, const PredictRequest& request) {
+  if (!request.inputs.empty()) spec.inputs = request.inputs;
+  if (!request.scalars.empty()) spec.scalars = request.scalars;
+  const auto needs = fmt::format("{} needs {} an event", request.model.string(), describe(model.shape, model.scalars));
+  Inputs inputs;
+  try {
+    inputs = load_inputs(spec, request.data);
+  } catch (const SettingError& error) {
+    if (error.key() == "path") throw;
+    // The loader's cure for a shape is a change to the study, which a model no longer has.
+    const std::string_view problem = error.what();
+    if (error.key() == "shape") throw InputError("{}, and {}", problem.substr(0, problem.rfind(", and")), needs);
+    throw InputError("{}. {}, and --inputs and --scalars say where they are", problem, needs);
+  }
+  if (inputs.shape != model.shape || inputs.scalars_an_event != model.scalars) {
+    throw InputError("{}: \"{}\" gives {}, and {}; store the events as they were stored for training",
+                     request.data.string(), fmt::join(spec.inputs, "\", \""),
+                     describe(inputs.shape, inputs.scalars_an_event), needs);
+  }
+  return inputs;
+}
+
+/// [event][output]
+std::vector<double> predict_all(const Model& model, const Inputs& inputs, Device device) {
+  const DataLayout layout = model.layout();
+  const std::size_t task = device == Device::cuda ? kTaskOnGpu : kTaskOnCpu;
+  std::vector<std::uint32_t> events(task);
+  std::iota(events.begin(), events.end(), 0);
+  std::vector<double> predictions(inputs.events * layout.outputs);
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    for (std::size_t first = 0; (first = next.fetch_add(task)) < inputs.events;) {
+      const std::size_t count = std::min(task, inputs.events - first);
+      const auto rows = [&](std::span<const float> table, std::size_t width) {
+        return table.subspan(first * width, count * width);
+      };
+      const Dataset part{layout, rows(inputs.cells, layout.shape.cells()), rows(inputs.scalars, layout.scalars)};
+      const auto values = predict_sum(*make_engine(device, part), model.networks, std::span(events).first(count));
+      std::ranges::copy(*values, &predictions[first * layout.outputs]);
+    }
+  };
+
+  const cpu_set_t cores = own_affinity();
+  const auto threads = std::min<std::size_t>(device == Device::cuda ? 1 : CPU_COUNT(&cores), inputs.events / task + 1);
+  std::vector<std::future<void>> helpers(threads - 1);
+  for (auto& helper : helpers) helper = std::async(std::launch::async, work);
+  work();
+  for (auto& helper : helpers) helper.get();
+  return predictions;
+}
+
+}  // namespace
+
+Predicted apply_model(const PredictRequest& request) {
+  const Model model = read_model(request.model);
+  check_predictions_file(request.out);
+  const Device device = choose_backend(request.device).device;
+  const DataSpec spec = read_data_spec(model.data);
+  // The inputs are freed before the file is made.
+  auto outputs = predict_all(model, load_fitting_inputs(model, spec, request), device);
+  const Predictions predictions = interpret(std::move(outputs), model.outputs, spec);
+  write_predictions(request.out, predictions);
+  return {predictions.events(), predictions.columns()};
+}
+
+}  // namespace qrace

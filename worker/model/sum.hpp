@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "common/trainer.hpp"
+#include "worker/network/network.hpp"
+
+namespace qrace {
+
+/// Networks whose predictions add up. The `network` family makes a sum of one, and boosting a longer one.
+using NetworkSum = std::vector<Network>;
+
+struct TrainedSum {
+  Outcome outcome;  ///< Its loss is that on the test set.
+  NetworkSum networks;
+};
+
+std::size_t count_weights(const NetworkSum& sum);
+
+/// As `predict` does for one network. It asks `go_on` often, and returns nothing once that says no.
+std::optional<std::vector<double>> predict_sum(
+    Engine& engine, const NetworkSum& sum, std::span<const std::uint32_t> events,
+    const std::function<bool()>& go_on = [] { return true; });
+
+}  // namespace qrace
