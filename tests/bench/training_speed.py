@@ -16,7 +16,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -124,6 +124,9 @@ class Peer:
     def train(self, case: Case, memory_format: Any, onednn: bool) -> float:
         torch.backends.mkldnn.enabled = onednn
         self.cells = self.cells.contiguous(memory_format=memory_format)
+        # Rows are gathered fastest from a tensor that is contiguous in the plain sense.
+        there, back = ((0, 2, 3, 1), (0, 3, 1, 2)) if memory_format == torch.channels_last else ((0, 1, 2, 3),) * 2
+        stored = self.cells.permute(there)
         start = time.process_time()
         network = case.network().to(memory_format=memory_format)
         fastest = {"fused": True} if case.optimizer in ("sgd", "adam", "adamw") else {"foreach": True}
@@ -131,8 +134,9 @@ class Peer:
         uses_extras = "+" in case.layers
 
         def loss(events: torch.Tensor) -> torch.Tensor:
-            predictions = network(self.cells[events], self.extras[events] if uses_extras else self.extras)
-            return (predictions / self.energy[events] - 1).square().mean().sqrt()
+            extras = self.extras.index_select(0, events) if uses_extras else self.extras
+            predictions = network(stored.index_select(0, events).permute(back), extras)
+            return (predictions / self.energy.index_select(0, events) - 1).square().mean().sqrt()
 
         events = torch.randperm(len(self.cells))
         for _ in range(case.epochs):
@@ -141,12 +145,12 @@ class Peer:
                 loss(batch).backward()
                 optimizer.step()
         with torch.inference_mode():
-            sum(loss(batch).item() for batch in events[-case.test_size :].split(128))
+            sum(loss(batch).item() for batch in events[-case.test_size :].split(128 if network.grid else 512))
         return time.process_time() - start
 
     def best_seconds(self, case: Case) -> float:
         batch = min(case.batch_size, case.train_size)
-        trial = Case(**vars(case) | {"train_size": batch, "epochs": max(2, 256 // batch), "test_size": 1})
+        trial = replace(case, train_size=batch, epochs=max(2, 256 // batch), test_size=1)
         set_ups = list(itertools.product((torch.channels_last, torch.contiguous_format), (True, False)))
         best = min(set_ups, key=lambda set_up: min(self.train(trial, *set_up) for _ in range(2)))
         return min(self.train(case, *best) for _ in range(2))

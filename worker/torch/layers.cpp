@@ -125,8 +125,7 @@ Tensor backward(const Architecture& architecture, const Tensor& weights, const s
   const std::int64_t members = gradient.size(0);
   const std::int64_t events = gradient.size(1);
   Tensor result = weights.new_empty(weights.sizes());
-  // Nothing below the first layer with weights needs a gradient.
-  for (std::size_t i = architecture.layers.size(); i-- > 0 && architecture.layers[i].end_weight() > 0;) {
+  for (std::size_t i = architecture.layers.size(); i-- > 0;) {
     const Layer& layer = architecture.layers[i];
     const Trace& trace = traces[i];
     if (layer.kind == Layer::Kind::append) {
@@ -137,7 +136,7 @@ Tensor backward(const Architecture& architecture, const Tensor& weights, const s
     } else {
       const Parts parts(layer, weights);
       gradient = backward_weighted(layer, parts, trace, gradient.reshape(trace.sums.sizes()), Parts(layer, result));
-      if (layer.first_weight == 0) break;
+      if (layer.first_weight == 0) break;  // Nothing below needs a gradient.
       gradient = at::bmm(gradient, parts.matrix);
       if (layer.kind == Layer::Kind::conv) gradient = fold_patches(layer, gradient);
     }

@@ -33,15 +33,15 @@ struct Events {
             .test = std::span(numbers).last(100)};
   }
 
-  Training training(Json keys, Seed seed = 1) const {
+  Training training(const Json& keys, Seed seed = 1) const {
     Json all{{"layers", "conv6 pool2 dense12"}, {"epochs", 10}, {"learning_rate", 0.01}, {"batch_size", 16}};
     if (!keys.is_null()) all.update(keys);
     Settings settings(all, "[[candidates]]");
     return {read_recipe(settings, data.layout), seed};
   }
 
-  Trained train(Json keys = {}, Seed seed = 1) const {
-    return train_network(*make_engine(Device::cpu, data), training(std::move(keys), seed));
+  Trained train(const Json& keys = {}, Seed seed = 1) const {
+    return train_network(*make_engine(Device::cpu, data), training(keys, seed));
   }
 
   std::vector<std::uint32_t> numbers;
