@@ -11,8 +11,8 @@ namespace qrace {
 namespace {
 
 /// The work of one forecast is limited by these. A longer table is not built: its horizon stands in for its cap.
-constexpr std::uint32_t kLongestTable = 20'000;
-constexpr std::uint64_t kMostSimulatedRuns = 200'000;
+constexpr std::uint32_t kLongestTable = 15'000;
+constexpr std::uint64_t kMostSimulatedRuns = 150'000;
 constexpr std::uint32_t kMostSimulatedCandidates = 7'000;
 constexpr std::uint32_t kMostSimulatedInLockstep = 50;
 constexpr std::uint64_t kEnoughSimulatedRuns = 40'000;

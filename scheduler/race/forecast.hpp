@@ -13,7 +13,7 @@ struct Forecast {
   /// A simulated race on a made-up field: a few candidates near the best, and most plainly worse.
   std::uint64_t likely = 0;
   bool likely_is_more = false;             ///< The simulation was cut short at `likely`.
-  std::optional<std::uint64_t> most;       ///< No race is longer. None where candidates could tie for ever.
+  std::optional<std::uint64_t> most;       ///< No race is longer. None where only kMostInstances limits it.
   std::optional<std::uint32_t> most_each;  ///< The same for one candidate.
 };
 

@@ -15,7 +15,7 @@ std::string whole(double number) { return std::isfinite(number) ? with_commas(st
 
 std::string row_text(const PlanRow& row) {
   const auto& [change, runs, lower] = row;
-  auto text = fmt::format("  {:<40}{:>11}{:>13}{:>15}", change.empty() ? "this study" : change, with_commas(runs.least),
+  auto text = fmt::format("  {:<44}{:>11}{:>13}{:>15}", change.empty() ? "this study" : change, with_commas(runs.least),
                           (runs.likely_is_more ? "> " : "") + with_commas(runs.likely),
                           runs.most ? with_commas(*runs.most) : "no limit");
   if (lower) text += fmt::format("   {} to {}", whole(lower->easiest), whole(lower->hardest));
@@ -59,6 +59,8 @@ std::vector<PlanRow> plan_rows(const Study& study) {
     Guarantee fairer = given;
     fairer.rival_quantile = (given.quantile + given.rival_quantile) / 2;
     add(fmt::format("rival_quantile = {:.12g}", fairer.rival_quantile), fairer);
+  }
+  if (by_quantile(given) && given.quantile >= 0.5) {
     Guarantee safer = given;
     safer.quantile = nearer_to_one(given.quantile, 2);
     safer.rival_quantile = nearer_to_one(given.rival_quantile, 2);
@@ -87,7 +89,7 @@ std::string plan_text(const Study& study, const std::vector<PlanRow>& rows) {
   if (!certifies(contest)) {
     return text + fmt::format("\nIt takes {}, and certifies nothing.\n", counted(rows[0].runs.least, "training"));
   }
-  text += fmt::format(", at {} confidence\n\n  {:<40}{:>11}{:>13}{:>15}{}\n", percent(contest.guarantee.confidence),
+  text += fmt::format(", at {} confidence\n\n  {:<44}{:>11}{:>13}{:>15}{}\n", percent(contest.guarantee.confidence),
                       "trainings", "least", "likely", "most", rows[0].lower_bounds ? "   lower bound" : "");
   for (const PlanRow& row : rows) text += row_text(row);
   text += "\n\"likely\" is simulated for a few candidates near the best and the rest plainly worse";
@@ -95,7 +97,7 @@ std::string plan_text(const Study& study, const std::vector<PlanRow>& rows) {
   if (rows[0].lower_bounds) {
     text += "\"lower bound\" is what any method needs on average, if rivals are hopeless, and if they just miss.\n";
   }
-  if (!rows[0].runs.most) text += "Tied candidates can keep this race from ending: give `qrace run` a --max-runs.\n";
+  if (!rows[0].runs.most) text += "These terms do not limit the race's length: give `qrace run` a --max-runs.\n";
   return text;
 }
 

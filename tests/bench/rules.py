@@ -150,7 +150,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("tables", nargs="*", type=Path, metavar="TABLE")
     parser.add_argument("--only", choices=["costs", "errors", "rules"])
-    parser.add_argument("--seeds", nargs="+", type=int, default=range(101, 106), help="tuning used seeds 1 to 4")
+    parser.add_argument("--seeds", nargs="+", type=int, default=range(101, 106), help="tuning used seeds 1 and 2")
     parser.add_argument("--repeats", type=int, default=20, help="races on each table")
     parser.add_argument("--optuna-python", default=sys.executable, help="a Python that has Optuna and SciPy")
     options = parser.parse_args()

@@ -12,9 +12,8 @@ namespace {
 constexpr std::uint32_t kMostGrowth = 3;
 
 // The rest were tuned on tables of many kinds and sizes, and enter no proof.
-constexpr double kUsualBatch = 64;
-constexpr double kLeaderGrowth = 0.35;
-constexpr double kRivalGrowth = 0.5;
+constexpr double kUsualBatch = 96;
+constexpr double kUsualGrowth = 0.5;
 constexpr double kWorstCaseErrors = 4;
 constexpr double kBalance = 1.6;
 constexpr double kRunsPerRival = 2.5;
@@ -71,9 +70,10 @@ class Planner {
     return kBalance * std::cbrt(weight * weight) + kRunsPerRival * rivals;
   }
 
-  std::uint32_t next_stop(std::uint32_t candidate, double growth) const {
+  std::uint32_t next_stop(std::uint32_t candidate) const {
     const auto runs = ledger_[candidate].runs();
-    return ledger_.capped(runs + std::ceil(std::max(growth * runs, std::min<double>(kMostGrowth * runs, kUsualBatch))));
+    return ledger_.capped(runs +
+                          std::ceil(std::max(kUsualGrowth * runs, std::min<double>(kMostGrowth * runs, kUsualBatch))));
   }
 
   void expect(std::uint32_t candidate, double until) {
@@ -83,7 +83,7 @@ class Planner {
   bool add_leader() {
     const auto leader = front_.leader;
     const auto runs = ledger_[leader].runs();
-    auto until = next_stop(leader, kLeaderGrowth);
+    auto until = next_stop(leader);
     bool presses = ledger_[leader].bounds.ceiling == kInfinity;
     if (const double wanted = balance(); !presses && wanted > kWorthPressing * runs) {
       presses = true;
@@ -97,10 +97,11 @@ class Planner {
 
   void add_rival(std::uint32_t candidate) {
     const auto runs = ledger_[candidate].runs();
-    Batch batch{candidate, next_stop(candidate, kRivalGrowth), plan_.threshold};
+    Batch batch{candidate, next_stop(candidate), plan_.threshold};
     if (batch.until == runs) return;
+    const bool in_front = std::ranges::binary_search(front_.runners, candidate);
     if (floor(candidate) > plan_.threshold) {
-      if (!std::ranges::binary_search(front_.runners, candidate)) {
+      if (!in_front) {
         if (is_close(candidate)) expect(candidate, runs + kParkedAhead * (batch.until - runs));
         return;
       }
@@ -108,7 +109,7 @@ class Planner {
       batch = {candidate, std::min(2 * runs, batch.until), std::max(front_.aim, floor(candidate))};
     }
     plan_.batches.push_back(batch);
-    expect(candidate, batch.until + kRivalAhead * (batch.until - runs));
+    expect(candidate, batch.until + kRivalAhead * (batch.until - runs) + (in_front ? kUsualBatch : 0));
   }
 
   const Ledger& ledger_;

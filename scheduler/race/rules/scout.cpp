@@ -1,6 +1,7 @@
 #include "scheduler/race/rules/scout.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "scheduler/race/verdict.hpp"
@@ -14,8 +15,12 @@ constexpr double kAimErrors = 0.7;
 /// Among thousands, some look good for a few runs by luck. This many widths of noise, over √runs, outweigh that.
 constexpr double kLuck = 1;
 // The front-runners hold this share of all runs between them, so they are many at first and one at the end.
-constexpr double kFrontShare = 0.01;
+constexpr double kFrontShare = 0.012;
 constexpr double kMostFrontRuns = 200;
+/// The aim is this quantile of the front-runners' hopes, look by look, and then their greatest. An aim that is too
+/// high wastes runs, and one that is too low wastes rounds. The first look has only luck to go by, so it errs low by
+/// itself; the next two find a wide front, with poor candidates at its back.
+constexpr std::array kAimQuantiles{1.0, 0.5, 0.75};
 
 }  // namespace
 
@@ -33,6 +38,7 @@ Front Scout::look(const Ledger& ledger, std::span<const std::uint32_t> survivors
   std::ranges::make_heap(ranking, std::greater());
 
   Front front{.leader = ranking[0].second};
+  std::vector<double> hopes;
   const double enough = std::min(kMostFrontRuns, kFrontShare * ledger.runs());
   for (double held = 0; !ranking.empty() && held < enough; ranking.pop_back()) {
     std::ranges::pop_heap(ranking, std::greater());
@@ -40,9 +46,11 @@ Front Scout::look(const Ledger& ledger, std::span<const std::uint32_t> survivors
     const Entrant& entrant = ledger[candidate];
     held += entrant.runs();
     if (entrant.runs() > ledger[front.leader].runs()) front.leader = candidate;
-    front.aim = std::max(front.aim, outlook(ledger.guarantee(), entrant.losses, -kAimErrors));
+    hopes.push_back(outlook(ledger.guarantee(), entrant.losses, -kAimErrors));
   }
   std::ranges::sort(front.runners);
+  front.aim = sample_quantile(hopes, looks_ < kAimQuantiles.size() ? kAimQuantiles[looks_] : 1);
+  ++looks_;
 
   const auto& losses = ledger[front.leader].losses;
   const double width = sample_quantile(losses, 0.84) - sample_quantile(losses, 0.16);

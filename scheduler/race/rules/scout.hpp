@@ -28,6 +28,7 @@ class Scout {
   };
 
   std::vector<Sighting> sightings_;
+  std::size_t looks_ = 0;
   double noise_ = 0;  ///< The width of the last leader's losses.
 };
 
