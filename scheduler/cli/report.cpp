@@ -1,29 +1,96 @@
 #include "scheduler/cli/options.hpp"
+#include "scheduler/report/costs.hpp"
+#include "scheduler/report/output_file.hpp"
+#include "scheduler/report/page/page.hpp"
+#include "scheduler/report/runs_csv.hpp"
 #include "scheduler/report/text_report.hpp"
+#include "scheduler/report/wording.hpp"
 
 namespace qrace {
 namespace {
 
+namespace fs = std::filesystem;
+
 void describe(po::options_description& options) {
-  options.add_options()("top", po::value<std::string>()->value_name("N")->default_value("10"),
-                        "how many candidates to rank");
+  const auto text = [](const char* name) { return po::value<std::string>()->value_name(name); };
+  auto add = options.add_options();
+  add("top", text("N")->default_value("10"), "how many candidates to rank");
+  add("html", text("FILE"), "write the full report, with plots, as one page that works offline");
+  add("csv", text("FILE"), "write every run with its candidate's parameters");
+  add("plots", text("FOLDER"), "write each plot as an SVG file in this folder");
+}
+
+std::optional<fs::path> path_option(const po::variables_map& options, const char* name) {
+  return options.contains(name) ? std::optional<fs::path>(options[name].as<std::string>()) : std::nullopt;
+}
+
+void write_plots(const fs::path& folder, std::span<const Section> sections, const Study& study) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) throw InputError("--plots is \"{}\", which cannot be a folder: {}", folder.string(), error.message());
+  for (const auto& section : sections) {
+    for (const auto& figure : section.figures) {
+      const auto file = folder / (figure.name + ".svg");
+      check_output(file, "plots", study.file);
+      write_whole(file, figure.svg());
+    }
+  }
+}
+
+void write_files(const po::variables_map& options, const Log& log) {
+  const auto html = path_option(options, "html");
+  const auto csv = path_option(options, "csv");
+  const auto plots = path_option(options, "plots");
+  if (!html && !csv && !plots) return;
+  if (html) check_output(*html, "html", log.study.file);
+  if (csv) check_output(*csv, "csv", log.study.file);
+  if (html && csv && fs::weakly_canonical(fs::absolute(*html)) == fs::weakly_canonical(fs::absolute(*csv))) {
+    throw InputError("--html and --csv both name \"{}\"; give each its own file", csv->string());
+  }
+
+  const Digest digest(log);
+  const auto sections = html || plots ? draw_figures(digest) : std::vector<Section>();
+  if (plots) write_plots(*plots, sections, log.study);
+  if (html) write_whole(*html, html_page(digest, sections));
+  if (csv) {
+    OutputFile file(*csv);
+    write_runs_csv(digest, [&](std::string_view line) { file.write(line); });
+    file.commit();
+  }
+}
+
+Json report_json(const Log& log, std::size_t top) {
+  auto result = race_json(log);
+  result["ranking"] = ranking_json(log, top);
+  result["citation"] = citation(log);
+  for (const auto& cost : other_costs(log)) result["other_costs"][kRuleNames[static_cast<int>(cost.rule)]] = cost.runs;
+  return result;
 }
 
 ExitStatus run(const po::variables_map& options, const Workshop& /*workshop*/) {
   const auto top = count_option(options, "top").value();
-  const auto log = read_log(options["RUN.h5"].as<std::string>());
-  if (wants_json(options)) {
-    auto result = race_json(log);
-    result["ranking"] = ranking_json(log, top);
-    print_json(result);
-  } else {
-    fmt::print("{}\n{}", verdict_text(log), ranking_text(log, top));
+  const auto& file = options["RUN.h5"].as<std::string>();
+  const auto log = read_log(file);
+  try {
+    write_files(options, log);
+    if (wants_json(options)) {
+      print_json(report_json(log, top));
+    } else {
+      fmt::print("{}", report_text(log, top));
+    }
+  } catch (const MachineError& error) {
+    // It would exit as a race that can be resumed.
+    throw Error("{}", error.what());
+  } catch (const Json::exception& error) {
+    // Parameters are parsed only when they are shown.
+    throw InputError("{}: this log is damaged: {}", file, error.what());
   }
   return exit_success;
 }
 
 }  // namespace
 
-extern const Command report_command{"report", "Print a race's certificate and ranking", {"RUN.h5"}, describe, run};
+extern const Command report_command{
+    "report", "Print a race's certificate and ranking; write its plots, or its runs", {"RUN.h5"}, describe, run};
 
 }  // namespace qrace

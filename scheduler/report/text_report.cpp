@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "common/text.hpp"
+#include "scheduler/report/costs.hpp"
 #include "scheduler/report/wording.hpp"
 
 namespace qrace {
@@ -55,21 +56,25 @@ std::vector<std::uint32_t> failed_runs(const Log& log) {
   return failed;
 }
 
-/// The winner is eliminated too, in that it needs no more runs.
-std::string_view fate_name(const Standing& standing, std::uint32_t candidate) {
-  if (standing.summary.winner == candidate && is_final(standing.summary.status)) return "winner";
-  return kFateNames[static_cast<int>(standing.candidates[candidate].fate)];
-}
-
 }  // namespace
+
+std::string labelled(std::string_view label, const std::string& text) {
+  return fmt::format("  {:<{}}{}\n", label, kIndent - 2, wrapped(text));
+}
 
 std::string verdict_text(const Log& log) {
   const auto verdict = word_verdict(log);
   auto text = verdict.headline + "\n";
-  for (const auto& [label, statement] : verdict.statements) {
-    text += fmt::format("  {:<{}}{}\n", label, kIndent - 2, wrapped(statement));
-  }
+  for (const auto& [label, statement] : verdict.statements) text += labelled(label, statement);
   return text;
+}
+
+std::string_view fate_name(const Log& log, std::uint32_t candidate) {
+  const auto fate = log.standing.candidates[candidate].fate;
+  if (!is_final(log.standing.summary.status)) return kFateNames[static_cast<int>(fate)];
+  // The winner is eliminated too, in that it needs no more runs.
+  if (front_runner(log) == candidate) return "winner";
+  return fate == Fate::eliminated ? "eliminated" : "finished";
 }
 
 std::vector<std::uint32_t> rank_candidates(const Standing& standing) {
@@ -77,9 +82,9 @@ std::vector<std::uint32_t> rank_candidates(const Standing& standing) {
   for (std::uint32_t index = 0; index < standing.candidates.size(); ++index) {
     if (standing.candidates[index].runs > 0) order.push_back(index);
   }
-  std::ranges::sort(order, {}, [&](std::uint32_t index) {
+  std::ranges::stable_sort(order, {}, [&](std::uint32_t index) {
     const auto& candidate = standing.candidates[index];
-    return std::tuple(standing.summary.winner != index, candidate.ceiling, candidate.score, index);
+    return std::tuple(standing.summary.winner != index, candidate.ceiling, candidate.score);
   });
   return order;
 }
@@ -100,16 +105,22 @@ std::string ranking_text(const Log& log, std::size_t count) {
   for (std::size_t i = 0; i < order.size(); ++i) {
     const auto& standing = log.standing.candidates[order[i]];
     text += row(log.study.candidates[order[i]].name, with_commas(standing.runs), with_commas(failed[order[i]]),
-                format_loss(standing.score), format_loss(standing.ceiling, Rounding::up),
-                fate_name(log.standing, order[i]), describe_parameters(parameters[i]));
+                format_loss(standing.score), format_loss(standing.ceiling, Rounding::up), fate_name(log, order[i]),
+                describe_parameters(parameters[i]));
   }
-  return text + "The race chose how often to train each, so these observed losses rank roughly and prove nothing.\n";
+  return text + sampling_caveat(log) + "\n";
+}
+
+std::string report_text(const Log& log, std::size_t count) {
+  auto text = verdict_text(log) + labelled("cost", cost_sentence(log));
+  if (const auto sentence = citation(log); !sentence.empty()) text += labelled("to cite", sentence);
+  return text + "\n" + ranking_text(log, count);
 }
 
 // JSON has no infinity, and prints one as null.
 Json race_json(const Log& log) {
   const auto& summary = log.standing.summary;
-  const auto* winner = summary.winner ? &log.study.candidates[*summary.winner] : nullptr;
+  const auto* winner = front_runner(log) ? &log.study.candidates[*summary.winner] : nullptr;
   return {{"status", kStatusNames[static_cast<int>(summary.status)]},
           {"winner", winner ? Json(winner->name) : Json()},
           {"parameters", winner ? Json::parse(winner->parameters) : Json()},
@@ -137,7 +148,7 @@ Json ranking_json(const Log& log, std::size_t count) {
                     {"score", standing.score},
                     {"ceiling", standing.ceiling},
                     {"floor", standing.floor},
-                    {"fate", fate_name(log.standing, index)}});
+                    {"fate", fate_name(log, index)}});
   }
   return rows;
 }

@@ -6,30 +6,33 @@
 #include <cmath>
 
 #include "common/text.hpp"
+#include "scheduler/report/box.hpp"
 
 namespace qrace {
 namespace {
 
 constexpr int kMostDigits = 7;
 
-std::string describe_value(const Json& value) {
-  if (value.is_string()) return value;
-  if (!value.is_array()) return value.dump();
-  std::vector<std::string> words;
-  for (const auto& item : value) words.push_back(describe_value(item));
-  return fmt::format("{}", fmt::join(words, " "));
+std::string describe_candidate(const Candidate& candidate) {
+  return fmt::format("{}: {}", candidate.name, describe_parameters(Json::parse(candidate.parameters)));
 }
 
-/// "loss (relative_rmse)" where the study says which.
-std::string loss_name(const Study& study) {
-  const auto& data = study.settings.at("data");
-  return data.contains("loss") ? fmt::format("test loss ({})", describe_value(data.at("loss"))) : "loss";
+/// A candidate's name, and in brackets only what the study varies.
+std::string identify(const Candidate& candidate) {
+  const auto parameters = Json::parse(candidate.parameters);
+  auto varied = Json::parse(candidate.axes);
+  for (const auto& [key, value] : varied.items()) value = parameters.value(key, value);
+  return fmt::format("{} ({})", candidate.name, describe_parameters(varied.empty() ? parameters : varied));
+}
+
+std::string effort_of(const Log& log) {
+  return fmt::format("{} of {}", counted(log.standing.summary.runs, "training"),
+                     counted(log.study.candidates.size(), "candidate"));
 }
 
 std::string headline(const Log& log) {
   const auto& summary = log.standing.summary;
-  const auto effort =
-      fmt::format("{} of {}", counted(summary.runs, "training"), counted(log.study.candidates.size(), "candidate"));
+  const auto effort = effort_of(log);
   const auto confidence = percent(log.study.contest.guarantee.confidence);
   const auto so_far = certifies(log.study.contest) && std::isfinite(summary.loss_bound)
                           ? fmt::format(". So far, at {} confidence", confidence)
@@ -67,7 +70,7 @@ int digits_for(const Log& log) {
 
 std::string robustness(const Log& log) {
   const auto& guarantee = log.study.contest.guarantee;
-  const auto bound = format_loss(log.standing.summary.loss_bound, Rounding::up, digits_for(log));
+  const auto bound = format_bound(log);
   if (guarantee.criterion == Criterion::mean) {
     return fmt::format("its mean {}, with each capped at {}, is {} or less", loss_name(log.study), *guarantee.loss_cap,
                        bound);
@@ -93,15 +96,13 @@ std::string competitiveness(const Log& log) {
   const auto& summary = log.standing.summary;
   const bool certified = summary.status == Status::certified;
   if (certified && !guarantee.tight_bound) {
-    auto rival = guarantee;
-    rival.quantile = guarantee.rival_quantile;
     return fmt::format("its {} is at most {} above the best {} of any candidate", criterion_name(guarantee),
-                       allowance(guarantee), criterion_name(rival));
+                       allowance(guarantee), rival_criterion_name(guarantee));
   }
   if (summary.floor == -kInfinity) return "not known yet: some candidate may be much better";
   if (summary.floor == kInfinity) return "every candidate fails too often to compare it with";
   const auto floor = nobody_below(guarantee, format_loss(summary.floor, Rounding::down, digits_for(log)));
-  if (!certified) return floor + "; the race ends when that meets the bound";
+  if (!certified) return floor;
   return fmt::format("{}, so none is really better (within {})", floor, allowance(guarantee));
 }
 
@@ -120,10 +121,10 @@ std::optional<std::string> weak_comparison(const Log& log) {
   const auto& guarantee = log.study.contest.guarantee;
   const auto& summary = log.standing.summary;
   if (guarantee.criterion == Criterion::mean) return {};
-  const double far_above = summary.loss_bound + std::abs(summary.loss_bound) / 2;
+  const double limit = far_above(summary.loss_bound);
   const double runs = log.standing.candidates[*summary.winner].runs;
   const double failures = std::ranges::count_if(log.runs, [&](const LoggedRun& run) {
-    return run.run.candidate == *summary.winner && is_counted(log, run) && run.loss > far_above;
+    return run.run.candidate == *summary.winner && is_counted(log, run) && run.loss > limit;
   });
   if (failures <= (1 - guarantee.rival_quantile) * runs) return {};
   return fmt::format(
@@ -141,6 +142,23 @@ std::string format_loss(double loss, Rounding rounding, int digits) {
   if (rounding == Rounding::up ? shown >= loss : shown <= loss) return nearest;
   const double unit = std::pow(10.0, std::floor(std::log10(std::abs(loss))) - (digits - 1));
   return fmt::format("{:.{}g}", shown + (rounding == Rounding::up ? unit : -unit), digits);
+}
+
+std::string describe_value(const Json& value) {
+  if (value.is_string()) return value;
+  if (!value.is_array()) return value.dump();
+  std::vector<std::string> words;
+  for (const auto& item : value) words.push_back(describe_value(item));
+  return fmt::format("{}", fmt::join(words, " "));
+}
+
+std::string loss_name(const Study& study) {
+  const auto& data = study.settings.at("data");
+  return data.contains("loss") ? fmt::format("test loss ({})", describe_value(data.at("loss"))) : "loss";
+}
+
+std::string format_bound(const Log& log) {
+  return format_loss(log.standing.summary.loss_bound, Rounding::up, digits_for(log));
 }
 
 std::string describe_parameters(const Json& parameters) {
@@ -168,6 +186,52 @@ std::string criterion_name(const Guarantee& guarantee) {
   return "greatest loss";
 }
 
+std::string rival_criterion_name(Guarantee guarantee) {
+  guarantee.quantile = guarantee.rival_quantile;
+  return criterion_name(guarantee);
+}
+
+std::optional<std::uint32_t> front_runner(const Log& log) {
+  const auto& summary = log.standing.summary;
+  return summary.status == Status::none_qualifies ? std::nullopt : summary.winner;
+}
+
+std::string_view front_title(const Log& log) {
+  return is_final(log.standing.summary.status) && front_runner(log) ? "winner" : "leader";
+}
+
+std::string sampling_caveat(const Log& log) {
+  if (log.study.contest.rule == Rule::exhaustive) return "These are observed losses, and prove nothing.";
+  return "The race chose how often to train each, so these observed losses rank roughly and prove nothing.";
+}
+
+std::string citation(const Log& log) {
+  const auto& contest = log.study.contest;
+  const auto& summary = log.standing.summary;
+  const auto& versions = log.starts.back().versions;
+  const auto race = fmt::format("{} {} race, after {}", is_final(summary.status) ? "a" : "an unfinished",
+                                versions.substr(0, versions.find(" (")), effort_of(log));
+  const auto confidence = percent(contest.guarantee.confidence);
+  if (summary.status == Status::none_qualifies) {
+    return fmt::format("In {}, none qualified: at {} confidence, {}.", race, confidence,
+                       why_none_qualifies(contest.guarantee));
+  }
+  if (!summary.winner) return {};
+  const auto front =
+      fmt::format("In {}, the {} was {}", race, front_title(log), identify(log.study.candidates[*summary.winner]));
+  if (!certifies(contest) || summary.loss_bound == kInfinity) {
+    return fmt::format("{}, by its observed {} and with no statistical guarantee.", front,
+                       criterion_name(contest.guarantee));
+  }
+  const auto claim = fmt::format("{}: at {} confidence, {}", front, confidence, robustness(log));
+  if (summary.status == Status::certified && contest.guarantee.tight_bound) {
+    return fmt::format("{}, a bound at most {} above the best {} of any candidate.", claim,
+                       allowance(contest.guarantee), rival_criterion_name(contest.guarantee));
+  }
+  const bool compared = summary.status == Status::certified || std::isfinite(summary.floor);
+  return fmt::format("{}{}.", claim, compared ? ", and " + competitiveness(log) : "");
+}
+
 Verdict word_verdict(const Log& log) {
   const auto& contest = log.study.contest;
   const auto& summary = log.standing.summary;
@@ -182,11 +246,11 @@ Verdict word_verdict(const Log& log) {
   if (!summary.winner) return verdict;
 
   const auto& winner = log.study.candidates[*summary.winner];
-  say(is_final(summary.status) ? "winner" : "leader",
-      fmt::format("{}: {}", winner.name, describe_parameters(Json::parse(winner.parameters))));
+  say(std::string(front_title(log)), describe_candidate(winner));
   if (certifies(contest) && summary.loss_bound < kInfinity) {
     say("robust", robustness(log));
-    say("competitive", competitiveness(log));
+    const bool open = summary.status != Status::certified && std::isfinite(summary.floor);
+    say("competitive", competitiveness(log) + (open ? "; the race ends when that meets the bound" : ""));
     if (auto caution = weak_comparison(log)) say("caution", std::move(*caution));
   } else {
     const auto& standing = log.standing.candidates[*summary.winner];

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "scheduler/report/digest.hpp"
+#include "scheduler/report/plot/plot.hpp"
+
+// The plots of a report. Each function gives nothing where the race has nothing to show.
+namespace qrace {
+
+struct Figure {
+  std::string name;  ///< Unique, and safe as the stem of a file's name.
+  std::string title;
+  std::string caption;
+  Plot plot;
+
+  std::string svg() const { return plot.svg(title); }
+};
+
+struct Section {
+  std::string title;
+  std::vector<Figure> figures;  ///< Never empty.
+};
+
+std::vector<Section> draw_figures(const Digest& digest);
+
+// history.cpp
+std::optional<Figure> bounds_figure(const Digest& digest);
+std::optional<Figure> survivors_figure(const Digest& digest);
+
+// winner.cpp
+std::optional<Figure> distribution_figure(const Digest& digest);
+std::optional<Figure> rivals_figure(const Digest& digest);
+std::optional<Figure> curves_figure(const Digest& digest);
+
+// field.cpp
+std::optional<Figure> failures_figure(const Digest& digest);
+std::optional<Figure> attention_figure(const Digest& digest);
+
+// effects.cpp
+std::vector<Figure> effect_figures(const Digest& digest);
+std::optional<Figure> spread_figure(const Digest& digest);
+
+// effort.cpp
+std::optional<Figure> cost_figure(const Digest& digest);
+std::optional<Figure> utilisation_figure(const Digest& digest);
+
+/// The title of a loss's axis: "Test loss (relative_rmse)".
+std::string loss_title(const Study& study);
+
+/// A candidate's values on the study's axes, less the axis `without`: "optimizer adamw, width 8".
+std::string describe_axes(const Digest& digest, std::uint32_t candidate, const ParameterColumn* without = nullptr);
+
+/// The pen of θ, with its value in the legend.
+Pen bound_pen(const Log& log);
+
+}  // namespace qrace

@@ -1,0 +1,173 @@
+#include "scheduler/report/page/page.hpp"
+
+#include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+#include <ctime>
+#include <map>
+
+#include "common/duration.hpp"
+#include "common/text.hpp"
+#include "scheduler/report/page/candidate_table.hpp"
+#include "scheduler/report/plot/markup.hpp"
+#include "scheduler/report/wording.hpp"
+
+namespace qrace {
+
+// The build makes these from page.css and page.js.
+extern const std::string_view kPageStyle;
+extern const std::string_view kPageScript;
+
+namespace {
+
+constexpr std::size_t kMostNotes = 5;
+
+std::string definitions(const std::vector<Statement>& statements) {
+  std::string html = "<dl>\n";
+  for (const auto& [label, text] : statements) {
+    if (text.empty()) continue;
+    html += fmt::format("<dt>{}</dt><dd>{}</dd>\n", escaped(label), escaped(text));
+  }
+  return html + "</dl>\n";
+}
+
+std::string scope(const Log& log) {
+  if (!certifies(log.study.contest)) {
+    return fmt::format("The rule \"{}\" gives no certificate.", kRuleNames[static_cast<int>(log.study.contest.rule)]);
+  }
+  return "The certificate assumes only that a candidate's trainings are independent draws from one distribution. It "
+         "speaks of retraining, scored on the same test events, and not of those events' own sampling error. "
+         "The command \"qrace verify\" recomputes it from the log.";
+}
+
+std::string certificate(const Log& log) {
+  const auto verdict = word_verdict(log);
+  auto html = fmt::format("<header class=\"{}\">\n<p class=\"study\">qrace report · {}</p>\n<h1>{}</h1>\n{}",
+                          kStatusNames[static_cast<int>(log.standing.summary.status)],
+                          escaped(log.study.file.filename().string()), escaped(verdict.headline),
+                          definitions(verdict.statements));
+  if (const auto sentence = citation(log); !sentence.empty()) {
+    html += fmt::format("<h2>To cite</h2>\n<blockquote id=\"citation\">{}</blockquote>\n", escaped(sentence));
+  }
+  return html + fmt::format("<p class=\"note\">{}</p>\n</header>\n", escaped(scope(log)));
+}
+
+std::string figures(std::span<const Section> sections) {
+  std::string html;
+  int number = 0;
+  for (const auto& section : sections) {
+    html += fmt::format("<section>\n<h2>{}</h2>\n<div class=\"figures\">\n", escaped(section.title));
+    for (const auto& figure : section.figures) {
+      html += fmt::format("<figure id=\"{}\">{}<figcaption><b>Figure {}. {}.</b> {}</figcaption></figure>\n",
+                          figure.name, figure.svg(), ++number, escaped(figure.title), escaped(figure.caption));
+    }
+    html += "</div>\n</section>\n";
+  }
+  return html;
+}
+
+std::string table(const Digest& digest) {
+  auto note = sampling_caveat(digest.log);
+  if (const auto& contest = digest.log.study.contest; certifies(contest)) {
+    note += fmt::format(
+        " A ceiling lies above the candidate's true {}, and all ceilings hold together. A floor lies below its true "
+        "{}, "
+        "but each holds only on its own: the floors are not simultaneous intervals, and a few of many will be wrong. "
+        "The certificate needs the best candidate's alone.",
+        criterion_name(contest.guarantee), rival_criterion_name(contest.guarantee));
+  }
+  // With no "<" in it, no text can end the element that holds it.
+  const auto data = boost::replace_all_copy(
+      candidate_table(digest).dump(-1, ' ', false, Json::error_handler_t::replace), "<", "\\u003c");
+  return fmt::format(R"(<section id="candidates">
+<h2>When and why each candidate left</h2>
+<p class="note">{}</p>
+<noscript><p>This table needs JavaScript. qrace report --top N prints the ranking.</p></noscript>
+<div class="controls">
+<input type="search" aria-label="Search the candidates" placeholder="Search: words, or column=value">
+<span role="status"></span>
+<button class="previous">Previous</button><button class="next">Next</button>
+</div>
+<div class="scroll"><table><thead></thead><tbody></tbody></table></div>
+<script type="application/json">{}</script>
+</section>
+)",
+                     escaped(note), data);
+}
+
+std::string endings(const Log& log) {
+  std::array<std::uint64_t, kEndingNames.size()> counts{};
+  for (const auto& run : log.runs) ++counts[static_cast<int>(run.ending)];
+  std::string text;
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    if (counts[i]) text += fmt::format("{}{} {}", text.empty() ? "" : ", ", with_commas(counts[i]), kEndingNames[i]);
+  }
+  return text;
+}
+
+std::string history(const Log& log) {
+  double seconds = 0;
+  for (const auto& start : log.starts) seconds += start.seconds;
+  const std::time_t began = log.starts.front().unix_time;
+  std::tm calendar{};
+  gmtime_r(&began, &calendar);
+  std::array<char, 64> date{};
+  std::strftime(date.data(), date.size(), "%F %R UTC", &calendar);
+  return fmt::format("{} from {}, over {}; the last had {} for {} at a time", format_duration(seconds), date.data(),
+                     counted(log.starts.size(), "start"), counted(log.starts.back().workers, "worker"),
+                     counted(log.starts.back().slots, "training"));
+}
+
+/// The commonest reasons that trainers gave for failing.
+std::string failures(const Log& log) {
+  std::map<std::string_view, std::uint64_t> counts;
+  for (const auto& note : log.notes) ++counts[note.text];
+  std::vector<std::pair<std::string_view, std::uint64_t>> common(counts.begin(), counts.end());
+  std::ranges::stable_sort(common, std::greater(), [](const auto& entry) { return entry.second; });
+  common.resize(std::min(common.size(), kMostNotes));
+  std::string html;
+  for (const auto& [text, count] : common) {
+    html += fmt::format("<p class=\"note\">{}:</p><pre>{}</pre>\n", counted(count, "training"), escaped(text));
+  }
+  return html.empty() ? html : "<details><summary>Why trainings failed</summary>\n" + html + "</details>\n";
+}
+
+std::string provenance(const Log& log) {
+  const auto& settings = log.study.settings;
+  return fmt::format(
+      "<section>\n<h2>Provenance</h2>\n{}{}<details><summary>The study "
+      "file</summary><pre>{}</pre></details>\n</section>\n",
+      definitions({{"guarantee", describe_parameters(settings.at("guarantee"))},
+                   {"race", fmt::format("{}, seed {}", describe_parameters(settings.at("race")), log.study.seed)},
+                   {"data", describe_parameters(settings.at("data"))},
+                   {"fingerprint", log.data_fingerprint},
+                   {"trainings", endings(log)},
+                   {"time", history(log)},
+                   {"back end", log.backend},
+                   {"software", log.starts.back().versions}}),
+      failures(log), escaped(log.study.text));
+}
+
+}  // namespace
+
+std::string html_page(const Digest& digest, std::span<const Section> sections) {
+  return fmt::format(R"(<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
+<title>qrace report: {}</title>
+<style>
+{}</style>
+</head>
+<body>
+{}{}{}{}<script>
+{}</script>
+</body>
+</html>
+)",
+                     escaped(digest.log.study.file.filename().string()), kPageStyle, certificate(digest.log),
+                     figures(sections), table(digest), provenance(digest.log), kPageScript);
+}
+
+}  // namespace qrace

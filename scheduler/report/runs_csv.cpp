@@ -1,0 +1,68 @@
+#include "scheduler/report/runs_csv.hpp"
+
+#include <fmt/compile.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+
+#include "scheduler/report/wording.hpp"
+
+namespace qrace {
+namespace {
+
+std::string header(const std::vector<ParameterColumn>& columns) {
+  std::vector<std::string> names{"candidate", "instance", "seed", "loss",  "ending",
+                                 "counted",   "seconds",  "rank", "start", "finished_at"};
+  for (const auto& column : columns) {
+    auto name = column.key;
+    while (std::ranges::find(names, name) != names.end()) name.insert(0, "parameter_");
+    names.push_back(name);
+  }
+  std::ranges::transform(names, names.begin(), csv_text);
+  return fmt::format("{}\n", fmt::join(names, ","));
+}
+
+std::string field(const Json& value) {
+  if (value.is_null()) return {};
+  return value.is_number() ? value.dump() : csv_text(describe_value(value));
+}
+
+}  // namespace
+
+std::string csv_text(std::string_view text) {
+  constexpr std::string_view kFormulaSigns = "=+-@";
+  const auto first = text.find_first_not_of(" \t\r\n");
+  const bool formula = first != std::string_view::npos && kFormulaSigns.find(text[first]) != std::string_view::npos;
+  auto safe = (formula ? "'" : "") + std::string(text);
+  if (text.find_first_of("\",;\t\r\n") == std::string_view::npos) return safe;
+  return fmt::format("\"{}\"", boost::replace_all_copy(safe, "\"", "\"\""));
+}
+
+void write_runs_csv(const Digest& digest, const std::function<void(std::string_view)>& write) {
+  const auto& log = digest.log;
+  const auto& columns = digest.columns.parameters;
+  write(header(columns));
+
+  std::vector<std::vector<std::string>> fields(columns.size());
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    std::ranges::transform(columns[i].levels, std::back_inserter(fields[i]), field);
+  }
+  std::vector<const LoggedRun*> runs;
+  runs.reserve(log.runs.size());
+  for (const auto& run : log.runs) runs.push_back(&run);
+  std::ranges::sort(runs, {}, &LoggedRun::run);
+
+  std::string line;
+  for (const auto* run : runs) {
+    const auto candidate = run->run.candidate;
+    line = csv_text(log.study.candidates[candidate].name);
+    fmt::format_to(std::back_inserter(line), FMT_COMPILE(",{},{},{},{},{:d},{},{},{},{}"), run->run.instance, run->seed,
+                   run->loss, kEndingNames[static_cast<int>(run->ending)], is_counted(log, *run), run->seconds,
+                   run->rank, run->start, run->finished_at);
+    for (std::size_t i = 0; i < columns.size(); ++i) (line += ',') += fields[i][columns[i].level_of[candidate]];
+    write(line += '\n');
+  }
+}
+
+}  // namespace qrace

@@ -1,0 +1,115 @@
+#include "scheduler/report/wording.hpp"
+
+#include <gmock/gmock.h>
+
+#include "scheduler/report/costs.hpp"
+#include "scheduler/report/page/candidate_table.hpp"
+#include "scheduler/report/text_report.hpp"
+
+namespace qrace {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+
+/// A race of three candidates that the second has won.
+Log won_race() {
+  Log log{.starts = {{.versions = "qrace 1.2.3 (libraries)"}}};
+  log.study.settings = {{"data", {{"loss", "rmse"}}}, {"guarantee", Json::object()}};
+  log.study.candidates = {{"first", R"({"epochs":5,"width":8})"},
+                          {"second", R"({"epochs":5,"width":16})", 0, R"({"width":16})"},
+                          {"third", R"({"epochs":5,"width":32})"}};
+  log.standing.summary = {
+      .status = Status::certified, .winner = 1, .loss_bound = 0.020101, .floor = 0.020009, .runs = 1204};
+  log.standing.candidates = {{.runs = 4, .floor = 0.5, .score = 0.6, .fate = Fate::eliminated},
+                             {.runs = 900, .ceiling = 0.020101, .floor = 0.020009, .fate = Fate::eliminated},
+                             {.runs = 300, .ceiling = 0.03, .floor = 0.02005, .score = 0.7, .fate = Fate::eliminated}};
+  return log;
+}
+
+TEST(FormatLoss, RoundsBoundsOutwardAndNoFurtherThanOneDigit) {
+  Random random(1);
+  for (int i = 0; i < 5000; ++i) {
+    const double near_a_power = 1 + 1e-4 * random.normal();
+    const double loss = (i % 2 ? random.normal() : near_a_power) * std::pow(10.0, random.below(60) - 30.0);
+    const double above = std::stod(format_loss(loss, Rounding::up));
+    const double below = std::stod(format_loss(loss, Rounding::down));
+    ASSERT_LE(below, loss);
+    ASSERT_GE(above, loss);
+    ASSERT_LE(above - below, 1.001e-3 * std::abs(loss));
+  }
+  EXPECT_EQ(format_loss(0.25, Rounding::up), "0.25");
+  EXPECT_EQ(format_loss(-kInfinity, Rounding::down), "-inf");
+}
+
+TEST(Wording, ACitationHoldsTheWholeCertificate) {
+  EXPECT_EQ(citation(won_race()),
+            "In a qrace 1.2.3 race, after 1,204 trainings of 3 candidates, the winner was second (width 16): at 95% "
+            "confidence, at least 90% of its trainings reach a test loss (rmse) of 0.02011 or less, a bound at most 1% "
+            "above the best 95% loss of any candidate.");
+}
+
+TEST(Wording, ShowsEnoughDigitsForTheToleranceToBeSeen) {
+  auto log = won_race();
+  log.standing.summary.loss_bound = 0.020208;
+  EXPECT_EQ(format_bound(log), "0.020208");
+}
+
+TEST(Wording, AnUnfinishedRaceHasALeaderAndNoClaimOfTolerance) {
+  auto log = won_race();
+  log.standing.summary.status = Status::interrupted;
+  const auto text = report_text(log, 3);
+  EXPECT_THAT(text, HasSubstr("leader       second"));
+  EXPECT_THAT(text, Not(HasSubstr("winner")));
+  EXPECT_THAT(text, Not(HasSubstr("within 1%")));
+}
+
+TEST(Wording, ARuleWithoutAGuaranteePromisesNothing) {
+  auto log = won_race();
+  log.study.contest.rule = Rule::halving;
+  log.standing.summary = {.status = Status::uncertified, .winner = 1};
+  EXPECT_THAT(citation(log), HasSubstr("with no statistical guarantee"));
+  EXPECT_THAT(report_text(log, 3), Not(HasSubstr("confidence")));
+}
+
+TEST(Wording, WhereNoneQualifiesTheHolderOfTheBoundIsNoWinner) {
+  auto log = won_race();
+  log.study.contest.guarantee.target_loss = 0.01;
+  log.standing.summary.status = Status::none_qualifies;
+  EXPECT_TRUE(race_json(log).at("winner").is_null());
+  EXPECT_THAT(report_text(log, 3), Not(HasSubstr("winner")));
+  EXPECT_EQ(why_it_left(log, 1), "eliminated: floor above the target");
+}
+
+TEST(Wording, WarnsWhenEvenTheWinnerFailsTooOftenToCompare) {
+  auto log = won_race();
+  for (std::uint32_t instance = 0; instance < 45; ++instance) log.runs.push_back({{1, instance}});
+  EXPECT_THAT(verdict_text(log), Not(HasSubstr("caution")));
+  log.runs.push_back({{1, 45}});
+  EXPECT_THAT(verdict_text(log), HasSubstr("caution      5.1% of the winner's"));
+}
+
+TEST(TextReport, RanksByCeilingAndShowsWhatDiffers) {
+  const auto log = won_race();
+  EXPECT_THAT(rank_candidates(log.standing), ElementsAre(1, 2, 0));
+  EXPECT_THAT(ranking_text(log, 2), HasSubstr("0.02011  winner      width 16\n"));
+  EXPECT_THAT(ranking_text(log, 2), Not(HasSubstr("first")));
+  EXPECT_EQ(why_it_left(log, 0), "eliminated: floor ≥ θ");
+  EXPECT_EQ(why_it_left(log, 2), "eliminated: floor within tolerance");
+}
+
+TEST(Costs, AreThoseOfTheRulesThemselves) {
+  for (const std::uint32_t candidates : {1, 2, 3, 4, 7, 48, 301}) {
+    Log log;
+    log.study.candidates.resize(candidates);
+    for (const auto& cost : other_costs(log)) {
+      Race race({.rule = cost.rule}, candidates, {});
+      while (const auto run = race.next_request()) race.record(*run, run->candidate);
+      EXPECT_EQ(cost.runs, race.summary().runs) << candidates;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace qrace
