@@ -21,6 +21,7 @@ extern const Command status_command;
 extern const Command report_command;
 extern const Command plan_command;
 extern const Command replay_command;
+extern const Command verify_command;
 extern const Command inspect_command;
 extern const Command export_command;
 extern const Command predict_command;
@@ -29,14 +30,8 @@ namespace {
 
 std::vector<Command> commands() {
   return {
-      run_command,
-      status_command,
-      report_command,
-      plan_command,
-      replay_command,
-      inspect_command,
-      export_command,
-      predict_command,
+      run_command,    status_command,  report_command, plan_command,    replay_command,
+      verify_command, inspect_command, export_command, predict_command,
   };
 }
 

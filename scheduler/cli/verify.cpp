@@ -1,0 +1,130 @@
+#include <cmath>
+
+#include "common/launcher.hpp"
+#include "common/text.hpp"
+#include "scheduler/cli/options.hpp"
+#include "scheduler/coordinator/launch.hpp"
+#include "scheduler/report/text_report.hpp"
+#include "scheduler/report/verify/retraining.hpp"
+#include "scheduler/report/verify/verification.hpp"
+#include "scheduler/report/wording.hpp"
+
+namespace qrace {
+namespace {
+
+void describe(po::options_description& options) {
+  const auto text = [](const char* name) { return po::value<std::string>()->value_name(name); };
+  auto add = options.add_options();
+  add("retrain", text("N"), "also train the winner N times on fresh seeds; alone, or under mpirun or srun");
+  add("study", text("STUDY"), "where the study file is now, if it has moved: data and commands are found from there");
+  describe_worker_options(options);
+}
+
+Retraining retrain(Crew& crew, const Log& log, std::uint32_t count, const WorkerOptions& options) {
+  const auto& summary = log.standing.summary;
+  if (!certifies(log.study.contest) || !front_runner(log) || summary.loss_bound == kInfinity) {
+    throw InputError("--retrain tests a certified bound, and this race has none; verify it without --retrain");
+  }
+  const auto roster = muster(crew, log.study, options);
+  if (roster.data_fingerprint != log.data_fingerprint) {
+    throw InputError("{}: the values in its [data] are not those of the race (fingerprint {}, was {}); restore them",
+                     log.study.file.string(), roster.data_fingerprint, log.data_fingerprint);
+  }
+  if (roster.backend != log.backend) {
+    throw InputError("the race trained on the back end {0}, and this would on {1}; add --device {0}", log.backend,
+                     roster.backend);
+  }
+  fmt::print(stderr, "Training {} {}, {} at a time\n", log.study.candidates[*summary.winner].name,
+             counted(count, "time"), roster.slots);
+  std::vector<double> losses;
+  for (const auto& result : train_all(crew, log.study, fresh_runs(*summary.winner, count))) {
+    losses.push_back(result.outcome.loss);
+  }
+  return judge_retraining(log.study.contest.guarantee, summary.loss_bound, losses);
+}
+
+std::string retraining_text(const Log& log, const Retraining& test) {
+  const auto& guarantee = log.study.contest.guarantee;
+  const auto fresh = counted(test.runs, "fresh training");
+  const auto confidence = percent(guarantee.confidence);
+  if (!by_quantile(guarantee)) {
+    return fmt::format("{} have a capped mean of {} ({} interval {} to {}), against the bound of {}", fresh,
+                       format_loss(test.estimate), confidence, format_loss(test.low, Rounding::down),
+                       format_loss(test.high, Rounding::up), format_bound(log));
+  }
+  return fmt::format(
+      "{} of {} are within the bound: {:.1f}% ({} interval {:.1f}% to {:.1f}%), against the {} certified",
+      with_commas(test.within), fresh, 100 * test.estimate, confidence, std::floor(1000 * test.low) / 10,
+      std::ceil(1000 * test.high) / 10, percent(guarantee.quantile));
+}
+
+std::string verification_text(const Verification& result, const std::optional<Retraining>& test) {
+  if (!result.findings.empty()) {
+    std::string text = "Not verified\n";
+    for (const auto& finding : result.findings) text += fmt::format("  - {}\n", finding);
+    return text;
+  }
+  const auto& log = *result.log;
+  auto text = fmt::format("Verified: this follows from the logged losses\n\n{}", verdict_text(log));
+  if (result.audit && by_quantile(log.study.contest.guarantee)) {
+    text += labelled("risk",
+                     fmt::format("the log's rank tables err with probability at most {}; the confidence allows {:.6g}",
+                                 format_loss(result.audit->error_probability, Rounding::up),
+                                 1 - log.study.contest.guarantee.confidence));
+  }
+  return test ? text + labelled("retrained", retraining_text(log, *test)) : text;
+}
+
+Json verification_json(const Verification& result, const std::optional<Retraining>& test) {
+  auto json = result.findings.empty() || test ? race_json(*result.log) : Json::object();
+  json["verified"] = result.findings.empty();
+  json["findings"] = result.findings;
+  json["error_probability"] = result.audit ? Json(result.audit->error_probability) : Json();
+  if (test) {
+    json["retrain"] = {{"runs", test->runs},
+                       {"within", test->within},
+                       {by_quantile(result.log->study.contest.guarantee) ? "share" : "mean", test->estimate},
+                       {"interval", {test->low, test->high}},
+                       {"consistent", test->consistent}};
+  }
+  return json;
+}
+
+ExitStatus conclude(const po::variables_map& options, const Verification& result,
+                    const std::optional<Retraining>& test) {
+  if (wants_json(options)) {
+    print_json(verification_json(result, test));
+  } else {
+    fmt::print("{}", verification_text(result, test));
+  }
+  return result.findings.empty() ? exit_success : exit_failure;
+}
+
+ExitStatus run(const po::variables_map& options, const Workshop& workshop) {
+  const std::filesystem::path file = options["RUN.h5"].as<std::string>();
+  const auto count = count_option(options, "retrain");
+  if (!count) return launch_rank() == 0 ? conclude(options, verify_file(file), {}) : exit_success;
+  if (*count > kMostInstances) throw InputError("--retrain is {}; the most is {}", *count, kMostInstances);
+
+  const auto workers = read_worker_options(options, file);
+  return with_crew(workshop, [&](Crew& crew) {
+    auto result = verify_file(file);
+    if (!result.findings.empty()) return conclude(options, result, {});
+    if (options.contains("study")) result.log->study.file = options["study"].as<std::string>();
+    const auto test = retrain(crew, *result.log, *count, workers);
+    if (!test.consistent) {
+      result.findings.push_back("retraining contradicts the certificate: " + retraining_text(*result.log, test));
+    }
+    return conclude(options, result, test);
+  });
+}
+
+}  // namespace
+
+extern const Command verify_command{"verify",
+                                    "Recompute a race's certificate from its losses, or test it on fresh trainings",
+                                    {"RUN.h5"},
+                                    describe,
+                                    run};
+
+}  // namespace qrace

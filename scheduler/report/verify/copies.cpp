@@ -1,0 +1,103 @@
+#include "scheduler/report/verify/copies.hpp"
+
+#include <toml++/toml.h>
+
+#include <set>
+#include <sstream>
+
+#include "common/hdf5.hpp"
+#include "common/hdf5_archive.hpp"
+#include "common/trouble.hpp"
+
+namespace qrace {
+namespace {
+
+/// The terms among a study's `tables`, with the defaults filled in, by their names in messages.
+Json terms_of(const Json& tables) {
+  Settings top(tables, "the study");
+  Settings guarantee(tables.value("guarantee", Json()), "[guarantee]");
+  Settings race(tables.value("race", Json()), "[race]");
+  read_contest(guarantee, race);
+  Json terms = guarantee.resolved();
+  terms.update(race.resolved());
+  terms["seed"] = top.whole("seed", kNonNegative, Study().seed);
+  return terms;
+}
+
+Json tables_of(const std::string& text) {
+  std::ostringstream json;
+  json << toml::json_formatter(toml::parse(text));
+  return Json::parse(json.str());
+}
+
+template <class T>
+std::vector<T> column(const ArchiveReader& group, const char* name) {
+  std::vector<T> values;
+  group.column(name, values);
+  return values;
+}
+
+std::string text_attribute(const ArchiveReader& group, const char* name) {
+  std::string text;
+  if (group.has_attribute(name)) group.attribute(name, text);
+  return text;
+}
+
+bool counted_agrees(const ArchiveReader& root) {
+  const auto runs = root.group("runs");
+  const auto candidates = column<std::uint32_t>(runs, "candidate");
+  const auto instances = column<std::uint32_t>(runs, "instance");
+  const auto limits = column<std::uint32_t>(root.group("candidates"), "runs");
+  std::vector<std::uint8_t> expected(candidates.size());
+  for (std::size_t i = 0; i < expected.size(); ++i) expected[i] = instances.at(i) < limits.at(candidates[i]);
+  return expected == column<std::uint8_t>(runs, "counted");
+}
+
+}  // namespace
+
+std::vector<std::string> compare_with_text(const Study& study) {
+  std::vector<std::string> findings;
+  try {
+    const auto written = terms_of(tables_of(study.text));
+    const auto used = terms_of(study.settings);
+    std::set<std::string> keys;
+    for (const auto* terms : {&written, &used}) {
+      for (const auto& item : terms->items()) keys.insert(item.key());
+    }
+    for (const auto& key : keys) {
+      if (written.value(key, Json()) == used.value(key, Json())) continue;
+      const auto shown = [&](const Json& terms) { return terms.contains(key) ? terms[key].dump() : "not set"; };
+      findings.push_back(
+          fmt::format("\"{}\" is {} in the log, and {} in the study's text", key, shown(used), shown(written)));
+    }
+  } catch (const std::runtime_error& error) {
+    findings.push_back(fmt::format("the study's text cannot have begun this race: {}", error.what()));
+  }
+  return findings;
+}
+
+std::vector<std::string> compare_copies(const std::filesystem::path& file) {
+  // One open file is one moment of a live race, though perhaps a later one than was read before.
+  const auto archive = open_hdf5(file);
+  std::vector<std::string> findings;
+  try {
+    const ArchiveReader root(archive.openGroup("/"));
+    const auto certificate = root.group("certificate");
+    const auto settings = Json::parse(text_attribute(root.group("study"), "settings"));
+    if (Json::parse(text_attribute(certificate, "guarantee")) != settings.at("guarantee")) {
+      findings.emplace_back("the guarantee in /certificate is not the one in /study");
+    }
+    std::int64_t winner = -1;
+    certificate.attribute("winner", winner);
+    const auto name = winner < 0 ? "" : column<std::string>(root.group("candidates"), "name").at(winner);
+    if (text_attribute(certificate, "winner_name") != name) {
+      findings.emplace_back("winner_name in /certificate is not the name of its winner");
+    }
+    if (!counted_agrees(root)) findings.emplace_back("/runs/counted disagrees with /candidates/runs");
+  } catch (...) {
+    findings.push_back("this log is damaged: " + current_trouble().message);
+  }
+  return findings;
+}
+
+}  // namespace qrace

@@ -1,0 +1,194 @@
+#include "scheduler/report/verify/verification.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/text.hpp"
+#include "scheduler/race/bounds/order_bounds.hpp"
+#include "scheduler/race/verdict.hpp"
+#include "scheduler/report/verify/copies.hpp"
+
+namespace qrace {
+namespace {
+
+using Findings = std::vector<std::string>;
+using Losses = std::vector<std::vector<double>>;
+
+/// Names are tried in turn when they clash, and this many clashes in a row never happen.
+constexpr Seed kNameAttempts = 4;
+constexpr std::string_view kDamaged = "this log is damaged: ";
+
+/// Makes one finding of all the cases of a fault: the first, and how many more there are.
+class Tally {
+ public:
+  template <class... Args>
+  void add(fmt::format_string<Args...> format, Args&&... args) {
+    if (count_++ == 0) first_ = fmt::format(format, std::forward<Args>(args)...);
+  }
+
+  void report(Findings& findings) const {
+    if (count_ == 0) return;
+    findings.push_back(count_ == 1 ? first_ : fmt::format("{} (and {} more like it)", first_, with_commas(count_ - 1)));
+  }
+
+ private:
+  std::uint64_t count_ = 0;
+  std::string first_;
+};
+
+std::string_view status_name(Status status) { return kStatusNames[static_cast<int>(status)]; }
+
+/// Sums and logarithms may differ in their last bits between machines; order statistics may not.
+bool agree(const Guarantee& guarantee, double logged, double found) {
+  return logged == found || (guarantee.criterion == Criterion::mean && std::isfinite(found) &&
+                             std::abs(logged - found) <= 1e-9 * guarantee.loss_cap.value_or(std::abs(found)));
+}
+
+void check_names(const Study& study, Findings& findings) {
+  Tally names;
+  for (const auto& candidate : study.candidates) {
+    Seed attempt = 0;
+    while (attempt < kNameAttempts && candidate_name(candidate.parameters, attempt) != candidate.name) ++attempt;
+    if (attempt == kNameAttempts) names.add("the name {} is not that of its parameters", candidate.name);
+  }
+  names.report(findings);
+}
+
+void check_runs(const Log& log, Findings& findings) {
+  Tally seeds;
+  Tally endings;
+  for (const auto& run : log.runs) {
+    const auto& candidate = log.study.candidates[run.run.candidate];
+    if (const auto seed = training_seed(log.study.seed, candidate, run.run.instance); seed != run.seed) {
+      seeds.add("instance {} of {} has the seed {}, and the study gives {}", run.run.instance, candidate.name, run.seed,
+                seed);
+    }
+    if (run.ending == Ending::trained ? !std::isfinite(run.loss) : run.loss != kInfinity) {
+      endings.add("instance {} of {} ended as \"{}\" with a loss of {}", run.run.instance, candidate.name,
+                  kEndingNames[static_cast<int>(run.ending)], run.loss);
+    }
+  }
+  seeds.report(findings);
+  endings.report(findings);
+}
+
+/// Each candidate's own numbers, which depend on more of the losses than the certificate does.
+void check_candidates(const Log& log, const Losses& losses, Findings& findings) {
+  const auto& guarantee = log.study.contest.guarantee;
+  const auto means = by_quantile(guarantee) ? nullptr : mean_bounds(guarantee, losses.size());
+  Tally numbers;
+  Tally fates;
+  for (std::uint32_t index = 0; index < losses.size(); ++index) {
+    const auto& name = log.study.candidates[index].name;
+    const auto& logged = log.standing.candidates[index];
+    Interval bounds;
+    OrderBounds order;
+    for (RunId run{index, 0}; run.instance < logged.runs; ++run.instance) {
+      const double loss = losses[index][run.instance];
+      bounds = means ? means->add(run, loss) : order.add(loss, run.instance + 1, log.standing.ranks);
+    }
+    const auto compare = [&](std::string_view what, double claimed, double found) {
+      if (agree(guarantee, claimed, found)) return;
+      numbers.add("the {} of {} is logged as {}, and its losses give {}", what, name, claimed, found);
+    };
+    compare("ceiling", logged.ceiling, bounds.ceiling);
+    compare("floor", logged.floor, bounds.floor);
+    compare("score", logged.score, score(guarantee, losses[index]));
+    if (logged.fate == Fate::eliminated && !settled(guarantee, logged.floor, log.standing.summary.loss_bound)) {
+      fates.add("{} is logged as eliminated, and its floor does not rule it out", name);
+    }
+  }
+  numbers.report(findings);
+  fates.report(findings);
+}
+
+/// The audit refuses an ending that is not earned. This refuses the statuses that it lets pass.
+void check_status(const Log& log, Findings& findings) {
+  const auto& [summary, candidates, rounds, ranks] = log.standing;
+  const auto& guarantee = log.study.contest.guarantee;
+  const auto refuse = [&](std::string_view reason) {
+    findings.push_back(fmt::format("the status is \"{}\", but {}", status_name(summary.status), reason));
+  };
+  const std::uint32_t survivors =
+      candidates.size() - std::ranges::count(candidates, Fate::eliminated, &CandidateStanding::fate);
+  const bool between_rounds = !rounds.empty() && rounds.back().summary.runs == summary.runs;
+  const bool winner_alone = !guarantee.tight_bound && survivors == 1 && acceptable(guarantee, summary.loss_bound);
+  const bool may_train = std::ranges::max(candidates, {}, &CandidateStanding::runs).runs < kMostInstances;
+  const auto budget = log.starts.back().max_runs;
+  if (summary.status == Status::uncertified) {
+    refuse("the study's rule certifies");
+  } else if (!is_final(summary.status) && (survivors == 0 || (winner_alone && between_rounds))) {
+    refuse("the race has ended");
+  } else if (summary.status == Status::budget && may_train && (budget == 0 || summary.runs < budget)) {
+    refuse("no budget is spent");
+  }
+  if (summary.survivors != survivors || summary.rounds != rounds.size()) {
+    findings.push_back(fmt::format("the certificate counts {} and {}, and the log has {} and {}",
+                                   counted(summary.survivors, "survivor"), counted(summary.rounds, "round"), survivors,
+                                   rounds.size()));
+  }
+}
+
+/// Halving and exhaustive repeats are fixed procedures, so they can simply be followed again.
+void check_by_replay(const Log& log, Findings& findings) {
+  const auto found = resume_race(log)->standing();
+  const auto& claim = log.standing.summary;
+  const auto status = claim.status == Status::interrupted ? Status::running : claim.status;
+  if (status != found.summary.status) {
+    findings.push_back(fmt::format(R"(the status is "{}", and the losses give "{}")", status_name(claim.status),
+                                   status_name(found.summary.status)));
+  }
+  if (claim.winner != found.summary.winner)
+    findings.emplace_back("the claimed winner is not the one that the losses give");
+  if (claim.runs != found.summary.runs) {
+    findings.push_back(fmt::format("the race claims {} runs, and its rule counts {}", claim.runs, found.summary.runs));
+  }
+  if (claim.loss_bound != kInfinity || claim.floor != -kInfinity) {
+    findings.emplace_back("the log claims a bound, and the study's rule proves none");
+  }
+  Tally scores;
+  for (std::size_t index = 0; index < found.candidates.size(); ++index) {
+    const double logged = log.standing.candidates[index].score;
+    if (agree(log.study.contest.guarantee, logged, found.candidates[index].score)) continue;
+    scores.add("the score of {} is logged as {}, and its losses give {}", log.study.candidates[index].name, logged,
+               found.candidates[index].score);
+  }
+  scores.report(findings);
+}
+
+}  // namespace
+
+Verification verify(Log log) {
+  Verification result{.findings = compare_with_text(log.study)};
+  auto& findings = result.findings;
+  check_names(log.study, findings);
+  check_runs(log, findings);
+  if (certifies(log.study.contest)) {
+    auto losses = counted_losses(log);
+    for (auto& series : losses) std::ranges::transform(series, series.begin(), as_loss);
+    result.audit = audit(log.study.contest.guarantee, losses, log.standing.ranks, log.standing.summary);
+    findings.insert(findings.end(), result.audit->findings.begin(), result.audit->findings.end());
+    // An audit that risks everything has found tables or losses from which no bounds can be computed.
+    if (result.audit->error_probability < 1) check_candidates(log, losses, findings);
+    check_status(log, findings);
+  } else {
+    check_by_replay(log, findings);
+  }
+  result.log = std::move(log);
+  return result;
+}
+
+Verification verify_file(const std::filesystem::path& file) {
+  try {
+    auto result = verify(read_log(file));
+    std::ranges::move(compare_copies(file), std::back_inserter(result.findings));
+    return result;
+  } catch (const InputError& error) {
+    const std::string message = error.what();
+    const auto damage = message.find(kDamaged);
+    if (damage == std::string::npos) throw;
+    return {.findings = {message.substr(damage)}};
+  }
+}
+
+}  // namespace qrace
