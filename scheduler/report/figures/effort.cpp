@@ -40,7 +40,9 @@ class Timeline {
   std::vector<Point> percent_of(const Timeline& whole, TimeUnit unit) const {
     std::vector<Point> points;
     for (std::size_t bin = 0; bin <= kBins; ++bin) {
-      points.push_back({bin * width_ / unit.seconds, bin < kBins ? 100 * amounts_[bin] / whole.amounts_[bin] : 0});
+      // A run is logged when its result arrives, so two runs of one slot can seem to overlap.
+      const double share = bin < kBins ? std::min(1.0, amounts_[bin] / whole.amounts_[bin]) : 0;
+      points.push_back({bin * width_ / unit.seconds, 100 * share});
     }
     return points;
   }

@@ -10,6 +10,7 @@ namespace qrace {
 namespace {
 
 constexpr std::size_t kRivals = 9;
+constexpr std::uint64_t kRunsForBox = 5;
 constexpr std::size_t kLongestDescription = 20;
 
 /// The greatest loss that is near enough to the others to share an axis with them.
@@ -75,14 +76,23 @@ std::optional<Figure> rivals_figure(const Digest& digest) {
 
   Plot plot(x, category_scale("", labels));
   for (std::size_t row = 0; row < shown.size(); ++row) {
-    plot.box(row, digest.boxes[shown[row]], shown[row] == front_runner(log) ? kBlue : kGrey);
-    plot.remark(row, "n = " + with_commas(digest.boxes[shown[row]].runs));
+    const auto& box = digest.boxes[shown[row]];
+    const auto colour = shown[row] == front_runner(log) ? kBlue : kGrey;
+    plot.remark(row, "n = " + with_commas(box.runs));
+    if (box.runs >= kRunsForBox || box.greatest > x.high) {
+      plot.box(row, box, colour);
+      continue;
+    }
+    std::vector<Point> runs;
+    for (const double loss : digest.losses[shown[row]]) runs.push_back({loss, static_cast<double>(row)});
+    plot.dots(runs, {colour, "", 9});
   }
   plot.dots(scores, {kInk, "observed " + criterion_name(log.study.contest.guarantee), 5.5});
   plot.vertical_rule(log.standing.summary.loss_bound, bound_pen(log));
   return Figure{"rivals", "The best candidates side by side",
                 "Boxes hold the middle half of n trainings, with the median marked. Whiskers reach the least and the "
-                "greatest loss; an arrow stands for a failed run or a loss beyond the plot. " +
+                "greatest loss; an arrow stands for a failed run or a loss beyond the plot. Large dots are single "
+                "trainings, too few for a box. " +
                     sampling_caveat(log),
                 std::move(plot)};
 }
