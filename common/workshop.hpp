@@ -16,6 +16,8 @@ struct Node;
 /// includes the other.
 struct Workshop {
   DataReader read_data;
+  /// Reads every event as a worker would, and returns the bytes that a node needs for them. Throws InputError.
+  std::function<std::size_t(const Study& study)> check_data;
   std::function<Inventory(const std::filesystem::path& file)> take_inventory;
   /// Trains what the coordinator at the other end of `channel` asks for, and returns the exit status that it gives.
   std::function<ExitStatus(Channel& channel, Node& node)> serve;

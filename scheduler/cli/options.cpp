@@ -30,11 +30,11 @@ std::optional<double> duration_option(const po::variables_map& options, const st
 }
 
 void describe_worker_options(po::options_description& options) {
-  const auto text = [](const char* name) { return po::value<std::string>()->value_name(name); };
   auto add = options.add_options();
-  add("device", text("NAME")->default_value("auto"), "auto, cpu, cuda, or torch-cpu (the slow reference)");
-  add("trainers", text("N"), "trainers on each worker (default: one a core; one for a GPU or a command)");
-  add("worker-timeout", text("TIME")->default_value("60s"), "give a worker's runs to others after this much silence");
+  add("device", text_value("NAME")->default_value("auto"), "auto, cpu, cuda, or torch-cpu (the slow reference)");
+  add("trainers", text_value("N"), "trainers on each worker (default: one a core; one for a GPU or a command)");
+  add("worker-timeout", text_value("TIME")->default_value("60s"),
+      "give a worker's runs to others after this much silence");
 }
 
 WorkerOptions read_worker_options(const po::variables_map& options, const std::filesystem::path& log_file) {

@@ -9,19 +9,18 @@ namespace qrace {
 namespace {
 
 void describe(po::options_description& options) {
-  const auto text = [](const char* name) { return po::value<std::string>()->value_name(name); };
   auto add = options.add_options();
-  add("log", text("RUN.h5"), "the log to begin or resume (default: the study's name with .log.h5)");
-  add("max-runs", text("N"), "stop after this many counted runs, over all starts");
-  add("time-limit", text("TIME"), "stop, resumable, before this start has lasted 90m, 12h or D-HH:MM:SS");
-  add("wait", text("TIME")->default_value("3s"), "how long to wait for another writer of the log to leave");
+  add("log", text_value("RUN.h5"), "the log to begin or resume (default: the study's name with .log.h5)");
+  add("max-runs", text_value("N"), "stop after this many counted runs, over all starts");
+  add("time-limit", text_value("TIME"), "stop, resumable, before this start has lasted 90m, 12h or D-HH:MM:SS");
+  add("wait", text_value("TIME")->default_value("3s"), "how long to wait for another writer of the log to leave");
   add("salvage", "keep the sound results of a damaged journal, or of one whose log is gone");
   describe_worker_options(options);
 }
 
 RunOptions read_options(const po::variables_map& options, const std::filesystem::path& study) {
-  const std::filesystem::path log_file =
-      options.contains("log") ? options["log"].as<std::string>() : study.stem().string() + ".log.h5";
+  const auto log_file =
+      options.contains("log") ? std::filesystem::path(options["log"].as<std::string>()) : default_log_file(study);
   if (!log_file.has_filename()) throw InputError("--log is \"{}\"; it must name a file", log_file.string());
   return {.log_file = log_file,
           .workers = read_worker_options(options, log_file),

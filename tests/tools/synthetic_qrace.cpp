@@ -65,6 +65,7 @@ int main(int argc, char** argv) {
   using namespace qrace;
   Workshop workshop;
   workshop.read_data = [](Settings*, const std::filesystem::path&) { return read_candidate; };
+  workshop.check_data = [](const Study&) { return 0; };
   workshop.serve = [](Channel& channel, Node& node) {
     return serve(channel, [&](const Setup& setup) { return equip(setup, node); });
   };
