@@ -53,7 +53,7 @@ Guarantee read_guarantee(Settings& table, Criterion usual_criterion) {
   return terms;
 }
 
-/// One candidate can need 10 to 30 times p(1 − p) / gap² runs, which must stay within kMostInstances.
+/// A tied winner needs some 40 times p(1 − p) / gap² runs, and no candidate may have more than kMostInstances.
 void check_gap(const Guarantee& terms) {
   const double gap = terms.rival_quantile - terms.quantile;
   const double least_gap = std::sqrt(terms.quantile * (1 - terms.quantile) * 40 / kMostInstances);

@@ -1,62 +1,70 @@
 #pragma once
 
-#include <cmath>
 #include <cstdint>
-#include <limits>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "common/run.hpp"
 
 namespace qrace {
 
-/// The side of a race that depends on timing: which runs are handed out, and which losses have arrived.
+/// The side of a race that depends on timing: which runs are handed out, and which losses wait to be counted.
 class Inbox {
  public:
-  explicit Inbox(std::uint32_t candidates) : slots_(candidates) {}
+  explicit Inbox(std::uint32_t candidates) : trays_(candidates) {}
 
   /// Marks the run as handed out. False if it was already, or if its loss has arrived.
   bool claim(RunId run) {
-    Slots& slots = reaching(run);
-    if (slots.claimed[run.instance]) return false;
-    slots.claimed[run.instance] = true;
-    return true;
+    Slot* slot = unfilled(run);
+    return slot != nullptr && !std::exchange(slot->claimed, true);
   }
 
   void release(RunId run) {
-    if (!loss(run)) reaching(run).claimed[run.instance] = false;
+    if (Slot* slot = unfilled(run)) slot->claimed = false;
   }
 
-  /// Takes a loss that is not NaN. False if the run has one already.
-  bool put(RunId run, double value) {
-    if (loss(run)) return false;
-    claim(run);
-    slots_[run.candidate].losses[run.instance] = value;
-    return true;
+  /// False if the run's loss has arrived before.
+  bool put(RunId run, double loss) {
+    Slot* slot = unfilled(run);
+    if (slot != nullptr) *slot = {.loss = loss, .filled = true};
+    return slot != nullptr;
   }
 
-  std::optional<double> loss(RunId run) const {
-    const auto& losses = slots_[run.candidate].losses;
-    if (run.instance >= losses.size() || std::isnan(losses[run.instance])) return std::nullopt;
-    return losses[run.instance];
+  /// Gives up the loss of the candidate's next instance, if it has arrived.
+  std::optional<double> take(std::uint32_t candidate) {
+    Tray& tray = trays_[candidate];
+    const auto position = tray.taken - tray.first;
+    if (position == tray.slots.size() || !tray.slots[position].filled) return std::nullopt;
+    const double loss = tray.slots[position].loss;
+    if (++tray.taken - tray.first == tray.slots.size()) tray = {.first = tray.taken, .taken = tray.taken};
+    return loss;
   }
 
  private:
-  struct Slots {
-    std::vector<double> losses;  ///< NaN until it arrives.
-    std::vector<bool> claimed;
+  struct Slot {
+    double loss = 0;
+    bool filled = false;
+    bool claimed = false;
   };
 
-  Slots& reaching(RunId run) {
-    Slots& slots = slots_[run.candidate];
-    while (slots.losses.size() <= run.instance) {
-      slots.losses.push_back(std::numeric_limits<double>::quiet_NaN());
-      slots.claimed.push_back(false);
-    }
-    return slots;
+  /// One candidate's instances from `first` on. All before `taken` are counted.
+  struct Tray {
+    std::vector<Slot> slots;
+    std::uint32_t first = 0;
+    std::uint32_t taken = 0;
+  };
+
+  /// Null if the run's loss has arrived.
+  Slot* unfilled(RunId run) {
+    Tray& tray = trays_[run.candidate];
+    if (run.instance < tray.taken) return nullptr;
+    const std::size_t position = run.instance - tray.first;
+    if (position >= tray.slots.size()) tray.slots.resize(position + 1);
+    return tray.slots[position].filled ? nullptr : &tray.slots[position];
   }
 
-  std::vector<Slots> slots_;
+  std::vector<Tray> trays_;
 };
 
 }  // namespace qrace

@@ -42,6 +42,8 @@ class Ledger {
   /// The runs that every candidate needs before it can be ruled out, under a rule that certifies.
   std::uint32_t first_floor() const { return capped(bounds_->first_floor()); }
   double score(std::uint32_t candidate) const;
+  /// Among the survivors that have a run.
+  std::optional<std::uint32_t> best_scored() const;
 
   /// Counts the candidate's next instance.
   void count(std::uint32_t candidate, double loss, std::uint32_t round);
@@ -60,8 +62,6 @@ class Ledger {
     std::uint32_t runs = 0;
     double value = kInfinity;
   };
-
-  std::optional<std::uint32_t> best_scored() const;
 
   Contest contest_;
   std::unique_ptr<Bounds> bounds_;  ///< Null where nothing is certified.

@@ -122,7 +122,7 @@ struct Race::State {
   /// Counts a waiting lane's losses in instance order, as far as they have arrived.
   void count_arrivals(std::uint32_t candidate) {
     for (RunId run{candidate, ledger[candidate].runs()}; requested(run); ++run.instance) {
-      const auto loss = inbox.loss(run);
+      const auto loss = inbox.take(candidate);
       if (!loss) return;
       ledger.count(candidate, *loss, round());
       if (ends_batch(candidate)) lanes[candidate] = {};

@@ -1,3 +1,5 @@
+#include <bit>
+
 #include "scheduler/race/rules/schedule.hpp"
 
 namespace qrace {
@@ -8,16 +10,22 @@ class Lockstep final : public Schedule {
  public:
   Plan next_round(const Ledger& ledger) override {
     if (ledger.capped(round_ + 1) == round_) return {};
+    // Scoring reads every loss, which is too much to do each round.
+    if (std::has_single_bit(round_) || (favourite_ && ledger[*favourite_].fate == Fate::eliminated)) {
+      favourite_ = ledger.best_scored();
+    }
     ++round_;
     const auto survivors = ledger.survivors();
     return {.batches = batches_until(survivors, round_),
-            .prospects = batches_until(survivors, ledger.capped(round_ + kLookAhead))};
+            .prospects = batches_until(survivors, ledger.capped(round_ + kLookAhead)),
+            .favourite = favourite_};
   }
 
  private:
   static constexpr std::uint32_t kLookAhead = 32;
 
   std::uint32_t round_ = 0;
+  std::optional<std::uint32_t> favourite_;
 };
 
 }  // namespace
