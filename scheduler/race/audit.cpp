@@ -113,11 +113,13 @@ Audit audit(const Guarantee& guarantee, Losses losses, const RankTables& ranks, 
   if (!agree(guarantee, claim.floor, result.floor)) {
     report(fmt::format("the claimed floor is {}, and the losses give {}", claim.floor, result.floor));
   }
-  if (result.winner && !(claim.winner && *claim.winner < bounds.size() &&
-                         agree(guarantee, bounds[*claim.winner].ceiling, result.loss_bound))) {
-    report(fmt::format("candidate {} holds the bound, and is not the claimed winner", *result.winner));
-  } else if (result.winner) {
-    result.winner = claim.winner;
+  if (result.winner) {
+    const bool known = claim.winner && *claim.winner < bounds.size();
+    if (known && agree(guarantee, bounds[*claim.winner].ceiling, result.loss_bound)) {
+      result.winner = claim.winner;
+    } else {
+      report(fmt::format("candidate {} holds the bound, and is not the claimed winner", *result.winner));
+    }
   }
   check_ending(guarantee, bounds, claim.status, result);
   return result;

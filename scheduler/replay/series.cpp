@@ -135,6 +135,7 @@ std::string series_text(const Table& table, const Series& series) {
   };
 
   std::vector<std::string> endings;
+  endings.reserve(total.statuses.size());
   for (const auto& [name, count] : total.statuses) endings.push_back(fmt::format("{} {}", with_commas(count), name));
   say("ended", fmt::format("{}", fmt::join(endings, ", ")));
   say("runs", whole(total.runs) + (races == 1 ? ""

@@ -86,16 +86,13 @@ def diverging(rng: random.Random, index: int) -> Losses:
     return [math.nan] * failures + [(1 + index) * rng.lognormvariate(0, 0.01) for _ in range(ROWS - failures)]
 
 
-# Each kind's function, and its usual number of candidates.
-KINDS: dict[str, tuple[Callable[[random.Random, int], Losses], int]] = {
-    draw.__name__: (draw, candidates)
-    for candidates, draws in [
-        (6912, [spread, crowded, traps]),
-        (50, [needle, cliff, ties, negative, heavy, diverging]),
-        (10, [uniform]),
-    ]
-    for draw in draws
+Draw = Callable[[random.Random, int], Losses]
+USUAL_CANDIDATES: dict[int, list[Draw]] = {
+    6912: [spread, crowded, traps],
+    50: [needle, cliff, ties, negative, heavy, diverging],
+    10: [uniform],
 }
+KINDS = {draw.__name__: (draw, candidates) for candidates, draws in USUAL_CANDIDATES.items() for draw in draws}
 
 
 def write_table(file: TextIO, kind: str, seed: int, candidates: int | None = None) -> None:

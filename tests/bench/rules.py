@@ -125,7 +125,7 @@ class Bench:
         for table in [*(self.table(kind, self.seeds[0]) for kind in RUN_TARGETS), *tables]:
             truth = true_quantiles(table)
             cells = [cell(truth, replay(table, rule=rule, repeats=repeats)["races"]) for rule, repeats in rules.items()]
-            peer = [optuna_python, Path(__file__).with_name("optuna_peer.py"), table]
+            peer = [optuna_python, str(Path(__file__).with_name("optuna_peer.py")), str(table)]
             cells.append(cell(truth, [json.loads(subprocess.check_output(peer))]) if has_optuna else "")
             print_row(table.stem, *cells)
 
