@@ -17,20 +17,20 @@ PANDAS_CSV = "import sys, summarise; summarise.read_runs(sys.argv[1]).to_csv(sys
 REPEATS = 3
 
 
-def measure(*command: object) -> tuple[float, float]:
-    """The CPU seconds and peak megabytes of the quickest of a few runs."""
+def measure(*command: object) -> float:
+    """The CPU seconds of the quickest of a few runs."""
     usages = []
     for _ in range(REPEATS):
         process = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL, cwd=ANALYSIS)
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = status
         assert status == 0, command
-        usages.append((usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e3))
+        usages.append(usage.ru_utime + usage.ru_stime)
     return min(usages)
 
 
 def main() -> None:
-    print("candidates     runs  command             CPU seconds  memory MB  file MB")
+    print("candidates     runs  command             CPU seconds  file MB")
     for levels in (192, 1920):
         with tempfile.TemporaryDirectory() as name:
             log, out = Path(name, "run.h5"), Path(name, "out")
@@ -51,11 +51,9 @@ def main() -> None:
             }
             for title, command in commands.items():
                 out.write_text("")
-                seconds, memory = measure(*command)
+                seconds = measure(*command)
                 size = f"{out.stat().st_size / 1e6:.2f}" if out in command else ""
-                print(
-                    f"{race['candidates']:>10} {race['runs']:>8}  {title:<19} {seconds:11.3f} {memory:10.0f} {size:>8}"
-                )
+                print(f"{race['candidates']:>10} {race['runs']:>8}  {title:<19} {seconds:11.3f} {size:>8}")
 
 
 if __name__ == "__main__":
