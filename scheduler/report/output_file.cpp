@@ -16,11 +16,8 @@ namespace fs = std::filesystem;
 constexpr std::size_t kBufferSize = 1 << 20;
 
 bool is_hdf5(const fs::path& file) {
-  try {
-    return H5::H5File::isAccessible(file.c_str(), unlocked_access());
-  } catch (const H5::Exception&) {
-    return false;
-  }
+  H5::Exception::dontPrint();
+  return H5Fis_hdf5(file.c_str()) > 0;
 }
 
 fs::path draft_of(const fs::path& file) { return fmt::format("{}.{}.draft", file.string(), getpid()); }

@@ -101,7 +101,7 @@ std::string competitiveness(const Log& log) {
   }
   if (summary.floor == -kInfinity) return "not known yet: some candidate may be much better";
   if (summary.floor == kInfinity) return "every candidate fails too often to compare it with";
-  const auto floor = nobody_below(guarantee, format_loss(summary.floor, Rounding::down, digits_for(log)));
+  auto floor = nobody_below(guarantee, format_loss(summary.floor, Rounding::down, digits_for(log)));
   if (!certified) return floor;
   return fmt::format("{}, so none is really better (within {})", floor, allowance(guarantee));
 }
@@ -136,7 +136,7 @@ std::optional<std::string> weak_comparison(const Log& log) {
 }  // namespace
 
 std::string format_loss(double loss, Rounding rounding, int digits) {
-  const auto nearest = fmt::format("{:.{}g}", loss, digits);
+  auto nearest = fmt::format("{:.{}g}", loss, digits);
   if (!std::isfinite(loss) || rounding == Rounding::nearest) return nearest;
   const double shown = std::strtod(nearest.c_str(), nullptr);
   if (rounding == Rounding::up ? shown >= loss : shown <= loss) return nearest;

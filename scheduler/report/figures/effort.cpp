@@ -29,7 +29,8 @@ class Timeline {
   explicit Timeline(double seconds) : width_(seconds / kBins) {}
 
   void add(double from, double to, double weight) {
-    if (!(from >= 0 && from < to && from < kBins * width_)) return;
+    const bool inside = from >= 0 && from < to && from < kBins * width_;
+    if (!inside) return;
     for (auto bin = static_cast<std::size_t>(from / width_); bin < kBins && bin * width_ < to; ++bin) {
       amounts_[bin] += weight * (std::min(to, (bin + 1) * width_) - std::max(from, bin * width_));
     }
