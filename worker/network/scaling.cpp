@@ -11,7 +11,7 @@ namespace qrace {
 namespace {
 
 // Units need no precision, and a look at every cell would cost a small network more than its training.
-constexpr std::size_t kLeastEvents = 256;
+constexpr std::size_t kLeastEvents = 128;
 constexpr std::size_t kEnoughCells = 100'000;
 constexpr std::size_t kEnoughEvents = 2048;
 
