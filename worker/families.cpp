@@ -9,12 +9,14 @@ namespace qrace {
 
 // Each is defined in the folder of its name.
 extern const Family network_family;
+extern const Family vpboost_family;
 extern const Family command_family;
 
 namespace {
 
 const std::vector<const Family*> kFamilies{
     &network_family,
+    &vpboost_family,
     &command_family,
 };
 

@@ -213,6 +213,9 @@ CASES = [
     ("network", "conv3 pool2/1 conv4:2 +sum dense5 +barycentre", "prelu", {"target": "pair", "cell_scaling": "log"}),
     ("network", "pool2 dense5", "leaky_relu", {"target": "sign", "loss": "logistic", "cell_scaling": "sqrt"}),
     ("network", "dense6 dense3", "sigmoid", {"target": "kind", "loss": "cross_entropy"}),
+    ("vpboost", "conv2 +barycentre dense4 +sum", "tanh", {"target": "pair"}),
+    ("vpboost", "conv2 pool3", "gelu", {"target": "kind", "loss": "cross_entropy"}),
+    ("vpboost", "dense4", "elu", {"target": "sign", "loss": "logistic"}),
 ]
 
 
@@ -246,3 +249,10 @@ def test_the_example_runs_as_a_script(folder):
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     values = [float(line.strip("[] ")) for line in printed.splitlines()]
     assert values == pytest.approx(predict(folder)["predictions"][:5], rel=1e-5)
+
+
+def test_a_stored_model_of_format_1_predicts_as_it_did(tmp_path):
+    stored = ROOT / "tests" / "stored"
+    predicted = predict(tmp_path, stored / "model-1-events.h5", model=stored / "model-1.h5")
+    with h5py.File(stored / "model-1-events.h5") as events:
+        np.testing.assert_allclose(predicted["predictions"], events["predictions"][:], rtol=1e-5)

@@ -1,0 +1,193 @@
+#include "worker/vpboost/learner.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <tuple>
+
+#include "worker/vpboost/projection.hpp"
+
+namespace qrace::vpboost {
+namespace {
+
+using Places = std::span<const std::uint32_t>;
+
+/// The size of a Newton step for each output, so that a last layer has weights near 1 however little is left to fit.
+std::vector<Unit> move_units(const Quadratic& model) {
+  const auto count = static_cast<double>(model.slopes.size()) / static_cast<double>(model.outputs);
+  std::vector<Unit> units(model.outputs);
+  for (std::size_t output = 0; output < model.outputs; ++output) {
+    double squares = 0;
+    for (std::size_t i = output; i < model.slopes.size(); i += model.outputs) {
+      squares += std::pow(model.slopes[i] / model.stiffness[output], 2);
+    }
+    const auto size = static_cast<float>(std::sqrt(squares / count));
+    if (std::isnormal(size)) units[output].size = size;
+  }
+  return units;
+}
+
+/// One learner while it trains.
+class Pupil {
+ public:
+  explicit Pupil(const Lesson& lesson)
+      : lesson_(lesson),
+        random_(lesson.order_seed),
+        stepper_(lesson.recipe.descent, lesson.recipe.steps),
+        places_(lesson.events.size()),
+        units_(move_units(lesson.model)) {
+    std::iota(places_.begin(), places_.end(), 0);
+    if (lesson.recipe.method == Method::projection)
+      projection_.emplace(lesson.model, lesson.recipe.featuriser.outputs());
+  }
+
+  /// What the optimiser trains, as it starts.
+  Network first_network() const {
+    const Architecture& trained = projection_ ? lesson_.recipe.featuriser : lesson_.recipe.learner;
+    return with_weights(trained, initial_weights(trained, lesson_.weights_seed));
+  }
+
+  /// Each pass over the events is in a new order, and leaves out those that would not fill a batch.
+  void draw_batch(std::vector<std::uint32_t>& events) {
+    const std::size_t size = lesson_.recipe.batch_size;
+    if (drawn_ + size > places_.size()) drawn_ = 0;
+    random_.sample_to_front(std::span(places_).subspan(drawn_), size);
+    choose(drawn_, size, events);
+    drawn_ += size;
+  }
+
+  void choose(std::size_t first, std::size_t size, std::vector<std::uint32_t>& events) {
+    batch_ = Places(places_).subspan(first, size);
+    for (const auto place : batch_) events.push_back(lesson_.events[place]);
+  }
+
+  /// Writes the gradient at the batch's `outputs`, as a share of the loss that is left, and gives the step to take.
+  Step<float> learn(std::span<const float> outputs, std::span<float> gradient) {
+    const double factor = 1 / lesson_.model.mean_penalty;
+    if (projection_) {
+      projection_->clear();
+      projection_->add(batch_, outputs);
+      projection_->solve(lesson_.lambda);
+      projection_->gradient(batch_, factor, gradient);
+    } else {
+      plain_gradient(outputs, factor / static_cast<double>(batch_.size()), gradient);
+    }
+    return stepper_.next();
+  }
+
+  void begin_last_solve() { projection_->clear(); }
+  void add_to_last_solve(std::span<const float> features) { projection_->add(batch_, features); }
+
+  Network finish(std::vector<float> weights) {
+    const Architecture& learner = lesson_.recipe.learner;
+    if (projection_) {
+      projection_->solve(lesson_.lambda);
+      weights.resize(learner.weights());
+      const Layer& last = learner.layers.back();
+      for (std::size_t output = 0; output < units_.size(); ++output) {
+        const auto solved = projection_->last_layer(output);
+        const auto in_units = [&](double weight) { return static_cast<float>(weight / units_[output].size); };
+        std::ranges::transform(solved.first(last.fan_in()), &weights[last.first_weight + output * last.fan_in()],
+                               in_units);
+        weights[last.first_bias() + output] = in_units(solved.back());
+      }
+    }
+    Network network = with_weights(learner, std::move(weights));
+    network.scaling.outputs = units_;
+    return network;
+  }
+
+ private:
+  Network with_weights(const Architecture& architecture, std::vector<float> weights) const {
+    return {architecture, {.cells = lesson_.scaling.cells, .extras = lesson_.scaling.extras}, std::move(weights)};
+  }
+
+  /// Here λ weighs on the move itself, since the last layer is the optimiser's.
+  void plain_gradient(std::span<const float> outputs, double factor, std::span<float> gradient) const {
+    const Quadratic& model = lesson_.model;
+    std::vector<double> moves(outputs.size());
+    for (std::size_t first = 0; first < moves.size(); first += model.outputs) {
+      for (std::size_t k = 0; k < model.outputs; ++k) moves[first + k] = units_[k].in_file(outputs[first + k]);
+    }
+    std::vector<double> slopes = moves;
+    model.gradient(batch_, slopes);
+    for (std::size_t first = 0; first < moves.size(); first += model.outputs) {
+      for (std::size_t k = 0, i = first; k < model.outputs; ++k, ++i) {
+        const double damped = slopes[i] + lesson_.lambda * model.stiffness[k] * moves[i];
+        gradient[i] = static_cast<float>(factor * damped * units_[k].size);
+      }
+    }
+  }
+
+  const Lesson& lesson_;
+  Random random_;
+  Stepper stepper_;
+  std::vector<std::uint32_t> places_;
+  std::size_t drawn_ = 0;
+  Places batch_;
+  std::vector<Unit> units_;
+  std::optional<Projection> projection_;
+};
+
+template <class Values>
+auto share_of(Values& values, std::size_t member, std::size_t members) {
+  return std::span(values).subspan(member * (values.size() / members), values.size() / members);
+}
+
+bool descend(Cohort& cohort, std::span<Pupil> pupils, const Recipe& recipe, const std::function<bool()>& go_on) {
+  std::vector<std::uint32_t> events;
+  std::vector<float> gradient;
+  std::vector<Step<float>> steps(pupils.size());
+  for (std::size_t step = 0; step < recipe.steps; ++step) {
+    if (!go_on()) return false;
+    events.clear();
+    for (Pupil& pupil : pupils) pupil.draw_batch(events);
+    const std::vector<float> outputs = cohort.forward(events);
+    gradient.resize(outputs.size());
+    for (std::size_t i = 0; i < pupils.size(); ++i) {
+      steps[i] = pupils[i].learn(share_of(outputs, i, pupils.size()), share_of(gradient, i, pupils.size()));
+    }
+    cohort.descend(gradient, rule_of(recipe.descent.optimizer), steps);
+  }
+  return true;
+}
+
+/// The last layer that a learner keeps is the best for all the events, and not for one batch.
+bool project_all(Cohort& cohort, std::span<Pupil> pupils, const Recipe& recipe, const std::function<bool()>& go_on) {
+  std::vector<std::uint32_t> events;
+  for (Pupil& pupil : pupils) pupil.begin_last_solve();
+  for (std::size_t first = 0; first < recipe.fit_size(); first += cohort.slice_size()) {
+    if (!go_on()) return false;
+    events.clear();
+    for (Pupil& pupil : pupils) pupil.choose(first, std::min(cohort.slice_size(), recipe.fit_size() - first), events);
+    const std::vector<float> features = cohort.forward(events);
+    for (std::size_t i = 0; i < pupils.size(); ++i) pupils[i].add_to_last_solve(share_of(features, i, pupils.size()));
+  }
+  return true;
+}
+
+}  // namespace
+
+bool share_cohort(const Recipe& one, const Recipe& other) {
+  const auto pace = [](const Recipe& recipe) {
+    return std::tuple(recipe.method, recipe.steps, recipe.batch_size, recipe.fit_size(), recipe.validation_size,
+                      rule_of(recipe.descent.optimizer));
+  };
+  return one.learner == other.learner && pace(one) == pace(other);
+}
+
+std::vector<Network> train_learners(Engine& engine, std::span<const Lesson> lessons,
+                                    const std::function<bool()>& go_on) {
+  std::vector<Pupil> pupils(lessons.begin(), lessons.end());
+  std::vector<Network> networks(pupils.size());
+  std::ranges::transform(pupils, networks.begin(), &Pupil::first_network);
+  const auto cohort = engine.enlist(networks);
+  const Recipe& shared = lessons.front().recipe;
+  if (!descend(*cohort, pupils, shared, go_on)) return {};
+  if (shared.method == Method::projection && !project_all(*cohort, pupils, shared, go_on)) return {};
+  for (std::size_t i = 0; i < pupils.size(); ++i) networks[i] = pupils[i].finish(cohort->weights(i));
+  return networks;
+}
+
+}  // namespace qrace::vpboost

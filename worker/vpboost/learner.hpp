@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "worker/network/engine.hpp"
+#include "worker/vpboost/quadratic.hpp"
+#include "worker/vpboost/recipe.hpp"
+
+namespace qrace::vpboost {
+
+/// What one instance asks of its next learner.
+struct Lesson {
+  const Recipe& recipe;
+  std::span<const std::uint32_t> events;  ///< Those to fit, in the order of the model's places.
+  const Quadratic& model;
+  const Scaling& scaling;  ///< Of the inputs.
+  double lambda = 0;
+  Seed weights_seed = 0;
+  Seed order_seed = 0;
+};
+
+/// Whether two instances can train their learners in one cohort.
+bool share_cohort(const Recipe& one, const Recipe& other);
+
+/// Trains a learner on the quadratic model of each lesson; their recipes share a cohort. A learner predicts the move
+/// that it proposes, before shrinkage. Asks `go_on` at every step, and returns none once that says no.
+std::vector<Network> train_learners(Engine& engine, std::span<const Lesson> lessons,
+                                    const std::function<bool()>& go_on);
+
+}  // namespace qrace::vpboost

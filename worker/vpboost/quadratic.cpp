@@ -1,0 +1,106 @@
+#include "worker/vpboost/quadratic.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "worker/network/loss.hpp"
+
+namespace qrace::vpboost {
+namespace {
+
+/// The second derivative of `penalty`. An absolute error has none, and gets that of a parabola which touches it and
+/// lies above; `usual`, the mean penalty, keeps that finite near the kink.
+double curvature(Loss loss, double prediction, double target, double usual) {
+  const double error = prediction - target;
+  const double unit = is_relative(loss) ? target * target : 1;
+  // While most errors are past its bend, pseudo-Huber is an absolute error too.
+  if (loss == Loss::pseudo_huber && usual > 1) loss = Loss::mae;
+  switch (loss) {
+    case Loss::mae:
+    case Loss::relative_mae:
+      return usual > 0 ? 1 / (unit * std::max(std::abs(error) / std::sqrt(unit), usual)) : 0;
+    case Loss::pseudo_huber:
+      return 1 / ((1 + error * error) * std::sqrt(1 + error * error));
+    case Loss::logistic: {
+      const double odds = std::exp(-std::abs(prediction));
+      return odds / ((1 + odds) * (1 + odds));
+    }
+    default:
+      return 2 / unit;
+  }
+}
+
+/// The mean curvature. Far from its minimum a robust loss has almost none, and then that of the parabola with its
+/// slope and height serves.
+std::vector<double> stiffness_of(const Quadratic& model) {
+  const auto count = static_cast<double>(model.slopes.size()) / static_cast<double>(model.outputs);
+  std::vector<double> stiffness(model.outputs);
+  for (std::size_t output = 0; output < model.outputs; ++output) {
+    double curvatures = 0;
+    double slopes = 0;
+    for (std::size_t i = output; i < model.slopes.size(); i += model.outputs) {
+      curvatures += model.curvatures[i];
+      slopes += std::abs(model.slopes[i]);
+    }
+    const double secant = model.mean_penalty > 0 ? slopes * slopes / count / (2 * model.mean_penalty) : 0;
+    stiffness[output] = std::max({curvatures, secant, 1e-200}) / count;
+  }
+  return stiffness;
+}
+
+}  // namespace
+
+void Quadratic::gradient(std::span<const std::uint32_t> places, std::span<double> moves) const {
+  double* move = moves.data();
+  for (const auto place : places) {
+    const std::size_t first = place * outputs;
+    const double along = couplings.empty() ? 0 : std::inner_product(move, move + outputs, &couplings[first], 0.0);
+    for (std::size_t i = first; i < first + outputs; ++i, ++move) {
+      *move = slopes[i] + curvatures[i] * *move - (couplings.empty() ? 0 : couplings[i] * along);
+    }
+  }
+}
+
+double Quadratic::change(std::span<const double> moves) const {
+  std::vector<std::uint32_t> places(moves.size() / outputs);
+  std::iota(places.begin(), places.end(), 0);
+  std::vector<double> after(moves.begin(), moves.end());
+  gradient(places, after);
+  double sum = 0;
+  for (std::size_t i = 0; i < moves.size(); ++i) sum += moves[i] * (slopes[i] + after[i]) / 2;
+  return sum / static_cast<double>(places.size());
+}
+
+Quadratic expand_loss(const Dataset& data, std::span<const std::uint32_t> events, std::span<const double> predictions,
+                      bool coupled) {
+  const Loss loss = data.layout.loss;
+  const std::size_t outputs = data.layout.outputs;
+  Quadratic model{.outputs = outputs, .slopes = {predictions.begin(), predictions.end()}};
+  double sum = 0;
+  for (std::size_t place = 0; place < events.size(); ++place) {
+    sum += weighted_penalty(data, events[place], std::span(model.slopes).subspan(place * outputs, outputs));
+  }
+  model.mean_penalty = sum / static_cast<double>(events.size());
+  const double usual = loss_of_sum(data, events, sum);
+
+  model.curvatures.resize(predictions.size());
+  if (loss == Loss::cross_entropy && coupled) model.couplings.resize(predictions.size());
+  for (std::size_t place = 0; place < events.size(); ++place) {
+    const double weight = event_weight(data, events[place]);
+    const float* targets = &data.targets[std::size_t{events[place]} * data.layout.targets];
+    for (std::size_t k = 0, i = place * outputs; weight > 0 && k < outputs; ++k, ++i) {
+      if (loss != Loss::cross_entropy) {
+        model.curvatures[i] = weight * curvature(loss, predictions[i], targets[k], usual);
+        continue;
+      }
+      const double share = std::clamp(model.slopes[i] / weight + (k == static_cast<std::size_t>(*targets)), 0.0, 1.0);
+      model.curvatures[i] = weight * share * (coupled ? 1 : 1 - share);
+      if (coupled) model.couplings[i] = std::sqrt(weight) * share;
+    }
+  }
+  model.stiffness = stiffness_of(model);
+  return model;
+}
+
+}  // namespace qrace::vpboost

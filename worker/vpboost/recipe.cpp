@@ -1,0 +1,77 @@
+#include "worker/vpboost/recipe.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/settings.hpp"
+#include "common/text.hpp"
+
+namespace qrace::vpboost {
+namespace {
+
+/// The work of a step grows with the cube of the features, and its memory with their square for each output.
+constexpr std::size_t kMostFeatures = 1024;
+constexpr double kMostGramEntries = 1e8;
+
+constexpr double kDefaultValidationFraction = 0.1;
+
+const char* default_layers(const DataLayout& data) {
+  const bool is_grid = data.shape.height > 1 && data.shape.width > 1;
+  return is_grid ? "+sum +barycentre dense16 dense16 +sum +barycentre" : "dense16 dense16";
+}
+
+/// A learner takes few steps, so they are longer than a network's. Adam moves every weight by about the rate, and the
+/// fewer the inputs, the larger their weights must grow.
+double default_adam_rate(const DataLayout& data) {
+  return std::clamp(std::round(30 / std::sqrt(data.shape.cells() + data.scalars)), 3.0, 10.0) / 100;
+}
+
+/// The last layer fits the noise of a batch that is small beside the features, and that drowns the faint signal which
+/// many events could show.
+std::size_t default_batch_size(const Recipe& recipe) {
+  constexpr double kRound = 64;
+  const auto wanted = std::max({128.0, 3 * std::sqrt(recipe.sampling.train_size), 4.0 * recipe.featuriser.outputs()});
+  return static_cast<std::size_t>(kRound * std::round(wanted / kRound));
+}
+
+void check_featuriser(const Architecture& featuriser, const DataLayout& data) {
+  if (featuriser.weights() == 0) {
+    throw SettingError("layers", "\"layers\" has no weights for a learner to train; add a layer such as dense16");
+  }
+  const auto most = std::min(kMostFeatures, static_cast<std::size_t>(std::sqrt(kMostGramEntries / data.outputs)));
+  if (featuriser.outputs() > most) {
+    throw SettingError("layers",
+                       "\"layers\" ends in {}, and vpboost solves for at most {}; end it with a narrower dense layer",
+                       counted(featuriser.outputs(), "feature"), with_commas(most));
+  }
+}
+
+}  // namespace
+
+Recipe read_recipe(Settings& settings, const DataLayout& data) {
+  Recipe recipe{.featuriser = read_architecture(settings, data, Head::features, default_layers(data), Activation::tanh),
+                .descent = read_descent(settings),
+                .sampling = read_sampling(settings, data)};
+  check_featuriser(recipe.featuriser, data);
+  recipe.learner = make_architecture(recipe.featuriser.text, recipe.featuriser.activation, data);
+  recipe.method = settings.choice("method", kMethodNames, recipe.method);
+  if (rule_of(recipe.descent.optimizer) == UpdateRule::adam) {
+    recipe.descent.learning_rate = settings.number("learning_rate", kPositive, default_adam_rate(data));
+  }
+  recipe.learners = settings.whole("learners", {.least = 1, .most = 1e4}, recipe.learners);
+  const std::size_t size = recipe.sampling.train_size;
+  recipe.steps = settings.whole("steps", {.least = 0, .most = 1e9}, recipe.steps);
+  recipe.batch_size = settings.whole("batch_size", {.least = 1, .most = 1e9}, default_batch_size(recipe));
+  recipe.lambda = settings.number("lambda", {.least = 1e-12, .most = 1e6}, recipe.lambda);
+  recipe.shrinkage = settings.number("shrinkage", {.least = 0, .most = 1, .excludes_least = true}, recipe.shrinkage);
+  recipe.patience = settings.whole("patience", {.least = 1, .most = 1e4}, recipe.patience);
+
+  const double fraction = settings.number("validation_fraction", kFraction, kDefaultValidationFraction);
+  if (fraction > 0 && size > 1) {
+    recipe.validation_size = std::clamp<std::size_t>(std::llround(fraction * static_cast<double>(size)), 1, size - 1);
+  }
+  recipe.batch_size = std::min(recipe.batch_size, recipe.fit_size());
+  return recipe;
+}
+
+}  // namespace qrace::vpboost

@@ -1,0 +1,79 @@
+#include "worker/vpboost/training.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "worker/network/loss.hpp"
+
+namespace qrace::vpboost {
+namespace {
+
+struct Member {
+  std::size_t position;  ///< Among the trainings.
+  Booster booster;
+};
+
+/// Gives each member one learner to judge, unless `go_on` says no.
+void boost_once(Engine& engine, std::span<Member> members, const std::function<bool()>& go_on) {
+  std::vector<Lesson> lessons;
+  std::vector<std::span<const std::uint32_t>> events;
+  for (const Member& member : members) {
+    lessons.push_back(member.booster.lesson());
+    events.push_back(member.booster.subsample());
+  }
+  auto learners = train_learners(engine, lessons, go_on);
+  // What is judged is the network as it will be stored, with its last layer rounded.
+  const auto moves = learners.empty() ? std::nullopt : predict(engine, learners, events, go_on);
+  if (!moves) return;
+  const std::size_t each = moves->size() / members.size();
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    members[i].booster.judge(std::move(learners[i]), std::span(*moves).subspan(i * each, each));
+  }
+}
+
+std::optional<Boosted> test(Engine& engine, const Booster& booster, const std::function<bool()>& go_on) {
+  Boosted boosted{booster.result(), booster.trials()};
+  Outcome& outcome = boosted.outcome;
+  if (outcome.ending != Ending::trained) return boosted;
+  const auto predictions = predict_sum(engine, boosted.networks, engine.data().test, go_on);
+  if (!predictions) return {};
+  const double loss = score(engine.data(), engine.data().test, *predictions);
+  if (std::isfinite(loss)) {
+    outcome.loss = loss;
+  } else {
+    outcome.ending = Ending::diverged;
+  }
+  return boosted;
+}
+
+}  // namespace
+
+void train_cohort(Engine& engine, std::span<const Training> trainings, const std::function<bool(std::size_t)>& wanted,
+                  const std::function<void(std::size_t, Boosted)>& finish) {
+  std::vector<Member> members;
+  for (std::size_t position = 0; position < trainings.size(); ++position) {
+    if (!wanted(position)) continue;
+    members.push_back({position, Booster(engine, trainings[position].recipe, trainings[position].seed)});
+  }
+  const auto is_wanted = [&](const Member& member) { return wanted(member.position); };
+  while (true) {
+    for (const Member& member : members) {
+      if (!member.booster.is_done() || !is_wanted(member)) continue;
+      auto boosted = test(engine, member.booster, [&] { return is_wanted(member); });
+      if (boosted) finish(member.position, std::move(*boosted));
+    }
+    std::erase_if(members, [&](const Member& member) { return member.booster.is_done() || !is_wanted(member); });
+    if (members.empty()) return;
+    boost_once(engine, members, [&] { return std::ranges::any_of(members, is_wanted); });
+  }
+}
+
+Boosted boost_one(Engine& engine, const Training& training) {
+  Boosted result;
+  train_cohort(
+      engine, {&training, 1}, [](std::size_t) { return true; },
+      [&](std::size_t, Boosted boosted) { result = std::move(boosted); });
+  return result;
+}
+
+}  // namespace qrace::vpboost

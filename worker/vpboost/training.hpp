@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "worker/vpboost/booster.hpp"
+
+// The boosting loop, for every engine.
+namespace qrace::vpboost {
+
+/// One instance of a candidate.
+struct Training {
+  Recipe recipe;
+  Seed seed = 0;
+};
+
+struct Boosted : TrainedSum {
+  std::vector<Trial> trials;
+};
+
+/// Boosts instances that share a cohort, a learner at a time, and hands each to `finish` as soon as it ends, unless it
+/// is no longer `wanted`. Both know an instance by its position.
+void train_cohort(Engine& engine, std::span<const Training> trainings, const std::function<bool(std::size_t)>& wanted,
+                  const std::function<void(std::size_t, Boosted)>& finish);
+
+/// Boosts one instance, exactly as a race does.
+Boosted boost_one(Engine& engine, const Training& training);
+
+}  // namespace qrace::vpboost
