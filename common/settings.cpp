@@ -73,7 +73,8 @@ double Settings::number(std::string_view key, Range range, std::optional<double>
 std::int64_t Settings::whole(std::string_view key, Range range, std::optional<std::int64_t> fallback) {
   const Json* value = find(key, fallback.has_value());
   if (value && !(value->is_number() && is_whole(value->get<double>()) && contains(range, value->get<double>()))) {
-    reject(key, *value, "a whole number" + describe(range));
+    const bool huge = value->is_number() && std::abs(value->get<double>()) > kLargestExactInteger;
+    reject(key, *value, "a whole number" + describe(range) + (huge ? ", with at most 15 digits" : ""));
   }
   const auto result = value ? value->get<std::int64_t>() : *fallback;
   resolve_as(key, result);

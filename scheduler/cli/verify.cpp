@@ -4,6 +4,7 @@
 #include "common/text.hpp"
 #include "scheduler/cli/options.hpp"
 #include "scheduler/coordinator/launch.hpp"
+#include "scheduler/log/resume.hpp"
 #include "scheduler/report/text_report.hpp"
 #include "scheduler/report/verify/retraining.hpp"
 #include "scheduler/report/verify/verification.hpp"
@@ -13,10 +14,10 @@ namespace qrace {
 namespace {
 
 void describe(po::options_description& options) {
-  const auto text = [](const char* name) { return po::value<std::string>()->value_name(name); };
   auto add = options.add_options();
-  add("retrain", text("N"), "also train the winner N times on fresh seeds; alone, or under mpirun or srun");
-  add("study", text("STUDY"), "where the study file is now, if it has moved: data and commands are found from there");
+  add("retrain", text_value("N"), "also train the winner N times on fresh seeds; alone, or under mpirun or srun");
+  add("study", text_value("STUDY"),
+      "where the study file is now, if it has moved: data and commands are found from there");
   describe_worker_options(options);
 }
 
@@ -25,17 +26,10 @@ Retraining retrain(Crew& crew, const Log& log, std::uint32_t count, const Worker
   if (!certifies(log.study.contest) || !front_runner(log) || summary.loss_bound == kInfinity) {
     throw InputError("--retrain tests a certified bound, and this race has none; verify it without --retrain");
   }
-  const auto roster = muster(crew, log.study, options);
-  if (roster.data_fingerprint != log.data_fingerprint) {
-    throw InputError("{}: the values in its [data] are not those of the race (fingerprint {}, was {}); restore them",
-                     log.study.file.string(), roster.data_fingerprint, log.data_fingerprint);
-  }
-  if (roster.backend != log.backend) {
-    throw InputError("the race trained on the back end {0}, and this would on {1}; add --device {0}", log.backend,
-                     roster.backend);
-  }
+  const auto turnout = muster(crew, log.study, options);
+  check_same_equipment(log, turnout.data_fingerprint, turnout.backend);
   fmt::print(stderr, "Training {} {}, {} at a time\n", log.study.candidates[*summary.winner].name,
-             counted(count, "time"), roster.slots);
+             counted(count, "time"), turnout.slots);
   std::vector<double> losses;
   for (const auto& result : train_all(crew, log.study, fresh_runs(*summary.winner, count))) {
     losses.push_back(result.outcome.loss);

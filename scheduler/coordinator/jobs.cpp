@@ -14,7 +14,7 @@ std::vector<std::string> families_of(const Study& study) {
 
 }  // namespace
 
-Roster muster(Crew& crew, const Study& study, const WorkerOptions& options) {
+Turnout muster(Crew& crew, const Study& study, const WorkerOptions& options) {
   const auto workers = crew.set_up({.data = study.settings.at("data").dump(),
                                     .seed = study.seed,
                                     .families = families_of(study),
@@ -25,7 +25,7 @@ Roster muster(Crew& crew, const Study& study, const WorkerOptions& options) {
                                     .run_timeout = study.run_timeout.value_or(kInfinity),
                                     .worker_timeout = options.worker_timeout});
   const auto& [first_rank, first] = *workers.begin();
-  Roster roster{first.data_fingerprint, first.backend, static_cast<std::uint32_t>(workers.size())};
+  Turnout turnout{first.data_fingerprint, first.backend, static_cast<std::uint32_t>(workers.size())};
   for (const auto& [rank, worker] : workers) {
     if (worker.data_fingerprint != first.data_fingerprint) {
       throw InputError("{}: ranks {} and {} read different data; give every node the same files", study.file.string(),
@@ -35,10 +35,10 @@ Roster muster(Crew& crew, const Study& study, const WorkerOptions& options) {
       throw InputError("rank {} would train on {} and rank {} on {}; a race uses one kind, so choose it with --device",
                        first_rank, first.backend, rank, worker.backend);
     }
-    roster.slots += worker.slots;
-    roster.placement += fmt::format("rank {}: {}\n", rank, worker.placement);
+    turnout.slots += worker.slots;
+    turnout.placement += fmt::format("rank {}: {}\n", rank, worker.placement);
   }
-  return roster;
+  return turnout;
 }
 
 Job make_job(const Study& study, RunId run) {

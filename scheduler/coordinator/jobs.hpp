@@ -20,7 +20,7 @@ struct WorkerOptions {
 };
 
 /// A crew that is ready to train one study.
-struct Roster {
+struct Turnout {
   std::string data_fingerprint;
   std::string backend;
   std::uint32_t workers = 0;
@@ -29,7 +29,7 @@ struct Roster {
 };
 
 /// Has the workers load the study's data. Throws InputError unless all see the same data and have one kind of back end.
-Roster muster(Crew& crew, const Study& study, const WorkerOptions& options);
+Turnout muster(Crew& crew, const Study& study, const WorkerOptions& options);
 
 Job make_job(const Study& study, RunId run);
 

@@ -16,13 +16,13 @@ namespace {
 constexpr double kReserveShare = 0.05;
 constexpr double kLongestReserve = 30;
 
-void announce(const Log& log, const Roster& roster) {
+void announce(const Log& log, const Turnout& turnout) {
   const auto candidates = counted(log.study.candidates.size(), "candidate");
   const auto what = log.runs.empty()
                         ? fmt::format("Racing {}", candidates)
                         : fmt::format("Resuming {} from {}", candidates, counted(log.runs.size(), "training"));
-  fmt::print(stderr, "{} on {}, {} at a time\n{}", what, counted(roster.workers, "worker"),
-             counted(roster.slots, "training"), roster.placement);
+  fmt::print(stderr, "{} on {}, {} at a time\n{}", what, counted(turnout.workers, "worker"),
+             counted(turnout.slots, "training"), turnout.placement);
 }
 
 }  // namespace
@@ -38,9 +38,9 @@ RaceEnd run_study(const Study& study, const RunOptions& options, Crew& crew, con
   auto max_runs = options.max_runs;
   if (max_runs && resumes) max_runs = std::max(*max_runs, found->standing.summary.runs);
 
-  const auto roster = muster(crew, study, options.workers);
-  Log log = resumes ? std::move(*found) : Log{study, roster.data_fingerprint, roster.backend};
-  check_same_equipment(log, roster.data_fingerprint, roster.backend);
+  const auto turnout = muster(crew, study, options.workers);
+  Log log = resumes ? std::move(*found) : Log{study, turnout.data_fingerprint, turnout.backend};
+  check_same_equipment(log, turnout.data_fingerprint, turnout.backend);
   const auto damage = options.salvage ? Damage::skip_and_warn : Damage::refuse;
   if (merge_segments(journal.open_segments(), log, damage) == 0 && is_final(log.standing.summary.status)) {
     journal.remove_segments(std::numeric_limits<std::uint32_t>::max());
@@ -48,10 +48,10 @@ RaceEnd run_study(const Study& study, const RunOptions& options, Crew& crew, con
   }
 
   log.starts.push_back(
-      {std::time(nullptr), 0, roster.workers, roster.slots, max_runs.value_or(0), version_text(), roster.placement});
+      {std::time(nullptr), 0, turnout.workers, turnout.slots, max_runs.value_or(0), version_text(), turnout.placement});
   const auto race = resume_race(log);
   log.standing = race->standing();
-  announce(log, roster);
+  announce(log, turnout);
   // The writer's thread changes the log's runs and standing, but never its study.
   LogWriter writer(journal, std::move(log));
   Progress progress(study.candidates.size());

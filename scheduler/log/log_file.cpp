@@ -1,6 +1,7 @@
 #include "scheduler/log/log_file.hpp"
 
 #include <algorithm>
+#include <boost/crc.hpp>
 
 #include "common/hdf5_archive.hpp"
 #include "scheduler/log/run_set.hpp"
@@ -196,14 +197,25 @@ void check_format(const ArchiveReader& root, const fs::path& file) {
 
 }  // namespace
 
+std::uint32_t seal_of(std::span<const double> losses, const RankTables& ranks) {
+  boost::crc_32_type crc;
+  for (const auto bytes : {as_bytes(losses), as_bytes(std::span(ranks.ceiling)), as_bytes(std::span(ranks.floor))}) {
+    crc.process_bytes(bytes.data(), bytes.size());
+  }
+  return crc.checksum();
+}
+
 void write_log_file(const Log& log, const fs::path& draft, const fs::path& file) {
   const auto stored = to_stored(log, file);
+  std::vector<double> losses(log.runs.size());
+  std::ranges::transform(log.runs, losses.begin(), &LoggedRun::loss);
   write_archive(draft, [&](const ArchiveWriter& root) {
     root.attribute("format", std::string(kFormat));
     root.attribute("format_version", kFormatVersion);
     const auto [runs, certificate] = transfer(root, log, stored);
     runs.column("counted", log.runs, [&](const LoggedRun& run) -> std::uint8_t { return is_counted(log, run); });
     certificate.attribute("guarantee", log.study.settings.at("guarantee").dump());
+    certificate.attribute("seal", seal_of(losses, log.standing.ranks));
     if (stored.winner >= 0) certificate.attribute("winner_name", log.study.candidates[stored.winner].name);
   });
 }
@@ -221,13 +233,13 @@ Log read_log_file(const fs::path& file) {
     check_consistency(log);
     return log;
   } catch (const SettingError& error) {
-    throw InputError("{}: this log is damaged: {}", file.string(), error.what());
+    throw DamagedLog(file, error.what());
   } catch (const InputError&) {
     throw;
   } catch (const std::bad_alloc&) {
     throw;
   } catch (...) {
-    throw InputError("{}: this log is damaged: {}", file.string(), current_trouble().message);
+    throw DamagedLog(file, current_trouble().message);
   }
 }
 

@@ -83,12 +83,13 @@ std::optional<Log> find_log(const Journal& journal, const Study& study) {
 
 void check_same_equipment(const Log& log, const std::string& data_fingerprint, const std::string& backend) {
   if (data_fingerprint != log.data_fingerprint) {
-    throw InputError("{}: the values in its [data] are not those that the race began with (fingerprint {}, was {}); {}",
-                     log.study.file.string(), data_fingerprint, log.data_fingerprint, kCure);
+    throw InputError(
+        "{}: the values in its [data] are not those that the race began with (fingerprint {}, was {}); restore them",
+        log.study.file.string(), data_fingerprint, log.data_fingerprint);
   }
   if (backend != log.backend) {
-    throw InputError("the race began on the back end {0} and would go on with {1}; resume it with --device {0}",
-                     log.backend, backend);
+    throw InputError("the race began on the back end {0} and this would train on {1}; add --device {0}", log.backend,
+                     backend);
   }
 }
 

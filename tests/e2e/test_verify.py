@@ -83,7 +83,12 @@ def swap_parameters(file):
     rewrite(file, "candidates/parameters", lambda texts: texts[::-1])
 
 
+def nudge_the_best_loss(file):
+    file["runs/loss"][file["runs/loss"][:].argmin()] *= 0.999
+
+
 EDITS = {
+    "loss that moves no bound": ("certified", nudge_the_best_loss, "seal is broken"),
     "loss at the bound": ("certified", lower_the_loss_at_the_bound, "its losses give"),
     "loss of a loser": ("certified", improve_the_worst_loss, "its losses give"),
     "loss in a mean": ("mean", improve_the_worst_loss, "its losses give"),

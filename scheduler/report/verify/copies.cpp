@@ -8,6 +8,7 @@
 #include "common/hdf5.hpp"
 #include "common/hdf5_archive.hpp"
 #include "common/trouble.hpp"
+#include "scheduler/log/log_file.hpp"
 
 namespace qrace {
 namespace {
@@ -53,6 +54,16 @@ bool counted_agrees(const ArchiveReader& root) {
   return expected == column<std::uint8_t>(runs, "counted");
 }
 
+bool seal_holds(const ArchiveReader& root) {
+  const auto certificate = root.group("certificate");
+
+  std::uint32_t seal = 0;
+  certificate.attribute("seal", seal);
+  return seal ==
+         seal_of(column<double>(root.group("runs"), "loss"), {column<std::uint32_t>(certificate, "ceiling_rank"),
+                                                              column<std::uint32_t>(certificate, "floor_rank")});
+}
+
 }  // namespace
 
 std::vector<std::string> compare_with_text(const Study& study) {
@@ -93,6 +104,8 @@ std::vector<std::string> compare_copies(const std::filesystem::path& file) {
     if (text_attribute(certificate, "winner_name") != name) {
       findings.emplace_back("winner_name in /certificate is not the name of its winner");
     }
+    if (!seal_holds(root))
+      findings.emplace_back("a loss or a rank was changed after the log was written: its seal is broken");
     if (!counted_agrees(root)) findings.emplace_back("/runs/counted disagrees with /candidates/runs");
   } catch (...) {
     findings.push_back("this log is damaged: " + current_trouble().message);

@@ -12,8 +12,8 @@ namespace qrace {
 /// The seed, [guarantee] and [race] that the race used, against those in the study's text.
 std::vector<std::string> compare_with_text(const Study& study);
 
-/// What a log's file repeats for people, and qrace itself never reads: the guarantee, the winner's name, and which
-/// runs count. The file must be one that read_log accepts.
+/// What a log's file repeats for people, and qrace itself never reads: the guarantee, the winner's name, which
+/// runs count, and the seal. The file must be one that read_log accepts.
 std::vector<std::string> compare_copies(const std::filesystem::path& file);
 
 }  // namespace qrace

@@ -1,4 +1,5 @@
 #include "scheduler/report/verify/verification.hpp"
+#include "scheduler/log/log_file.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -16,7 +17,6 @@ using Losses = std::vector<std::vector<double>>;
 
 /// Names are tried in turn when they clash, and this many clashes in a row never happen.
 constexpr Seed kNameAttempts = 4;
-constexpr std::string_view kDamaged = "this log is damaged: ";
 
 /// Makes one finding of all the cases of a fault: the first, and how many more there are.
 class Tally {
@@ -183,11 +183,8 @@ Verification verify_file(const std::filesystem::path& file) {
     auto result = verify(read_log(file));
     std::ranges::move(compare_copies(file), std::back_inserter(result.findings));
     return result;
-  } catch (const InputError& error) {
-    const std::string message = error.what();
-    const auto damage = message.find(kDamaged);
-    if (damage == std::string::npos) throw;
-    return {.findings = {message.substr(damage)}};
+  } catch (const DamagedLog& error) {
+    return {.findings = {error.what()}};
   }
 }
 
