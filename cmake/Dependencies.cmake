@@ -1,4 +1,4 @@
-# The least versions are Debian 12's. LibTorch is found by worker/, the one layer that may use it.
+# The least versions are Debian 12's. 
 set(MPI_CXX_SKIP_MPICXX ON)
 set(MPI_DETERMINE_LIBRARY_VERSION ON)
 find_package(MPI REQUIRED COMPONENTS CXX)
@@ -9,3 +9,4 @@ find_package(fmt 9 CONFIG REQUIRED)
 find_package(hwy 1.0 CONFIG REQUIRED)
 find_package(nlohmann_json 3.11 CONFIG REQUIRED)
 find_package(tomlplusplus 3.3 CONFIG REQUIRED)
+include(${CMAKE_CURRENT_LIST_DIR}/Torch.cmake)

@@ -12,4 +12,4 @@ function(qrace_sources variable folder)
 endfunction()
 
 add_custom_target(check_layers COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_LIST_DIR}/CheckLayers.cmake
-                  COMMENT "Checking that includes point one way")
+                  COMMENT "Checking the layers")

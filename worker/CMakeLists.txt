@@ -1,14 +1,3 @@
-# LibTorch's own package file would ask for the CUDA compiler, which we have no use for.
-set(TORCH_ROOT "" CACHE PATH "A LibTorch to use in place of the one on the search path, such as a CUDA build")
-block(SCOPE_FOR VARIABLES)
-  list(PREPEND CMAKE_PREFIX_PATH ${TORCH_ROOT})
-  find_path(TORCH_INCLUDE_DIR ATen/ops/bmm.h REQUIRED)
-  find_library(TORCH_CPU_LIBRARY torch_cpu REQUIRED)
-endblock()
-cmake_path(GET TORCH_CPU_LIBRARY PARENT_PATH torch_directory)
-find_library(TORCH_C10_LIBRARY c10 PATHS ${torch_directory} NO_DEFAULT_PATH REQUIRED)
-find_library(TORCH_CUDA_LIBRARY torch_cuda PATHS ${torch_directory} NO_DEFAULT_PATH)
-
 # The program opens this module only when it trains with LibTorch.
 qrace_sources(sources torch)
 add_library(qrace_torch MODULE ${sources} network/extras.cpp)
@@ -22,7 +11,7 @@ endif()
 qrace_sources(sources .)
 list(FILTER sources EXCLUDE REGEX "/worker/torch/")
 add_library(qrace_worker STATIC ${sources})
-target_link_libraries(qrace_worker PUBLIC qrace_common PRIVATE hwy::hwy ${CMAKE_DL_LIBS})
+target_link_libraries(qrace_worker PUBLIC qrace_common PRIVATE hwy::hwy)
 add_dependencies(qrace_worker qrace_torch)
 set_property(
   SOURCE network/backend.cpp

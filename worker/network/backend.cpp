@@ -1,10 +1,9 @@
 #include "worker/network/backend.hpp"
 
-#include <dlfcn.h>
-
 #include <filesystem>
 
 #include "common/error.hpp"
+#include "common/module.hpp"
 #include "worker/cpu/engine.hpp"
 #include "worker/torch/module.hpp"
 
@@ -13,23 +12,10 @@ namespace {
 
 constexpr bool kBuiltWithCuda = QRACE_TORCH_HAS_CUDA;
 constexpr std::string_view kHowToGetCuda =
-    "to train on a GPU, build qrace against a CUDA build of LibTorch, as docs/networks.md describes";
-
-const TorchModule& load_torch_module() {
-  const auto program = std::filesystem::read_symlink("/proc/self/exe");
-  const auto file = program.parent_path().parent_path() / "lib" / "qrace" / QRACE_TORCH_MODULE;
-  // It stays loaded, since LibTorch leaves threads and exit handlers behind.
-  void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
-  const void* module = library ? dlsym(library, kTorchModuleSymbol) : nullptr;
-  if (!module) {
-    throw InputError("cannot load the LibTorch engine: {}; keep lib/qrace beside qrace's bin, or use --device cpu",
-                     dlerror());
-  }
-  return *static_cast<const TorchModule*>(module);
-}
+    "to train on a GPU, build qrace with `QRACE_CUDA=12 ./dev build`, as docs/install.md describes";
 
 const TorchModule& torch_module() {
-  static const TorchModule& module = load_torch_module();
+  static const auto& module = *static_cast<const TorchModule*>(load_module(QRACE_TORCH_MODULE, kTorchModuleSymbol));
   return module;
 }
 
@@ -55,7 +41,7 @@ Backend choose_backend(Device device) {
       throw InputError("--device cuda: this build has no CUDA; use --device cpu or, {}", kHowToGetCuda);
     throw InputError(
         "--device cuda: no GPU is visible; check nvidia-smi and CUDA_VISIBLE_DEVICES, ask Slurm for one with "
-        "--gpus-per-task, or use --device cpu");
+        "--gpus-per-node, or use --device cpu");
   }
   backend.kind = kDeviceNames[static_cast<std::size_t>(backend.device)];
   backend.detail = backend.device == Device::cpu ? cpu::instruction_set() : torch_module().version;

@@ -13,9 +13,9 @@ double default_learning_rate(Optimizer optimizer) {
   return optimizer == Optimizer::sgd ? 1e-2 : 1e-3;
 }
 
-double share_of_rate(Schedule schedule, double progress) {
-  if (schedule == Schedule::linear) return 1 - progress;
-  return schedule == Schedule::cosine ? 0.5 * (1 + std::cos(std::numbers::pi * progress)) : 1;
+double share_of_rate(RateSchedule schedule, double progress) {
+  if (schedule == RateSchedule::linear) return 1 - progress;
+  return schedule == RateSchedule::cosine ? 0.5 * (1 + std::cos(std::numbers::pi * progress)) : 1;
 }
 
 /// NAdam raises its momentum from half of the given one, at PyTorch's default pace.

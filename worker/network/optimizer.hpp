@@ -13,7 +13,7 @@ inline constexpr std::array<std::string_view, 6> kOptimizerNames{"sgd",  "rmspro
                                                                  "adam", "adamw",   "nadam"};
 
 /// How the learning rate moves over a training: not at all, or down to zero.
-enum class Schedule { constant, linear, cosine };
+enum class RateSchedule { constant, linear, cosine };
 inline constexpr std::array<std::string_view, 3> kScheduleNames{"constant", "linear", "cosine"};
 
 /// The formula that moves a weight. The three Adams share one, and differ in their Steps.
@@ -44,7 +44,7 @@ struct Step {
 struct Descent {
   Optimizer optimizer = Optimizer::adamw;
   double learning_rate = 1e-3;
-  Schedule schedule = Schedule::linear;
+  RateSchedule schedule = RateSchedule::linear;
   double weight_decay = 0;
   double momentum = 0.9;
 };

@@ -1,0 +1,16 @@
+# LibTorch's own package file would ask for the CUDA compiler, which we have no use for.
+set(TORCH_ROOT "" CACHE PATH "A LibTorch to use in place of the one on the search path, such as a CUDA build")
+block(SCOPE_FOR VARIABLES)
+  list(PREPEND CMAKE_PREFIX_PATH ${TORCH_ROOT})
+  find_path(TORCH_INCLUDE_DIR ATen/ops/bmm.h REQUIRED)
+  find_library(TORCH_CPU_LIBRARY torch_cpu REQUIRED)
+endblock()
+cmake_path(GET TORCH_CPU_LIBRARY PARENT_PATH torch_directory)
+find_library(TORCH_C10_LIBRARY c10 PATHS ${torch_directory} NO_DEFAULT_PATH REQUIRED)
+find_library(TORCH_CUDA_LIBRARY torch_cuda PATHS ${torch_directory} NO_DEFAULT_PATH)
+
+find_file(TORCH_VERSION_HEADER version.h NO_DEFAULT_PATH REQUIRED
+          PATHS ${TORCH_INCLUDE_DIR}/torch/headeronly ${TORCH_INCLUDE_DIR}/torch/csrc/api/include/torch)
+file(READ ${TORCH_VERSION_HEADER} torch_header)
+string(REGEX MATCH "\"([0-9]+\\.[0-9.]+)" torch_header "${torch_header}")
+set(TORCH_VERSION ${CMAKE_MATCH_1})
