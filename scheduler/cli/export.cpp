@@ -185,9 +185,9 @@ ExitStatus run(const po::variables_map& options, const Workshop& workshop) {
     request.job = make_job(log.study, run.run);
     const Retrained retrained = workshop.retrain(request);
     const bool trained = retrained.outcome.ending == Ending::trained;
-    if (is_typical && !(trained && retrained.outcome.loss <= bound_of(log, candidate))) {
-      fmt::print(stderr, "it is not good enough this time: {}\n{}", describe_loss(retrained.outcome, run),
-                 retrained.outcome.note);
+    if (is_typical && (!trained || retrained.outcome.loss > bound_of(log, candidate))) {
+      fmt::print(stderr, "it is not good enough this time: {}\n", describe_loss(retrained.outcome, run));
+      if (!retrained.outcome.note.empty()) fmt::print(stderr, "{}\n", retrained.outcome.note);
       continue;
     }
     Json record = make_record(log, run, retrained);

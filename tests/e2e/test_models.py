@@ -172,7 +172,7 @@ def test_a_name_stays_text_in_a_table(tmp_path):
     [
         ({"deposits": np.ones((3, 7, 6))}, "gives 1 × 7 × 6 cells"),
         ({"cells": np.ones((3, 6, 7))}, "--inputs"),
-        ({"deposits": np.full((3, 6, 7), np.nan)}, "NaN at event 0"),
+        ({"deposits": np.full((3, 6, 7), np.nan)}, "NaN at event 0; predict reads every event"),
         ({"deposits": np.full((3, 6, 7), 3e38)}, "overflows on event 0"),
     ],
 )

@@ -34,10 +34,15 @@ Inputs load_fitting_inputs(const Model& model, DataSpec spec, const PredictReque
     inputs = load_inputs(spec, request.data);
   } catch (const SettingError& error) {
     if (error.key() == "path") throw;
-    // The loader's cure for a shape is a change to the study, which a model no longer has.
+    // Some of the loader's cures are changes to the study, which a model no longer has.
     const std::string_view problem = error.what();
     if (error.key() == "shape") throw InputError("{}, and {}", problem.substr(0, problem.rfind(", and")), needs);
     throw InputError("{}. {}, and --inputs and --scalars say where they are", problem, needs);
+  } catch (const InputError& error) {
+    const std::string_view problem = error.what();
+    if (!problem.ends_with("\"cut\"")) throw;
+    throw InputError("{}; predict reads every event and makes no cuts, so repair the file or copy a part of it",
+                     problem.substr(0, problem.rfind(';')));
   }
   if (inputs.shape != model.shape || inputs.scalars_an_event != model.scalars) {
     throw InputError("{}: \"{}\" gives {}, and {}; store the events as they were stored for training",

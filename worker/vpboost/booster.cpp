@@ -78,7 +78,7 @@ void Booster::judge(Network learner, std::span<const double> moves) {
   if (!std::ranges::all_of(learner.weights, [](float weight) { return std::isfinite(weight); }) ||
       !std::isfinite(next.mean_penalty + validation_loss)) {
     trial.verdict = Verdict::diverged;
-  } else if (!(predicted_fall > 0 && trial.ratio >= kLeastRatio)) {
+  } else if (predicted_fall <= 0 || trial.ratio < kLeastRatio) {
     trial.verdict = Verdict::poor_ratio;
   } else if (validation_loss_ > 0 && validation_loss >= validation_loss_) {
     trial.verdict = Verdict::overfits;
