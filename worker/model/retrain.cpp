@@ -9,8 +9,8 @@
 #include "worker/model/model_file.hpp"
 #include "worker/model/out_file.hpp"
 #include "worker/network/backend.hpp"
+#include "worker/network/engine.hpp"
 #include "worker/network/loss.hpp"
-#include "worker/network/training.hpp"
 
 namespace qrace {
 namespace {
@@ -79,18 +79,12 @@ LoadedData load_same_data(const RetrainRequest& request, const DataSpec& spec, N
   return data;
 }
 
-TrainedSum train_one_network(Engine& engine, Settings& settings, Seed seed) {
-  auto [outcome, network] = train_network(engine, {read_recipe(settings, engine.data().layout), seed});
-  return {std::move(outcome), {std::move(network)}};
-}
-
 }  // namespace
 
 Retrained retrain(const RetrainRequest& request) {
   const Json parameters = Json::parse(request.job.parameters);
   const Family& family = find_family(parameters.at("family").get<std::string>());
-  const auto train_model = family.name == "network" ? train_one_network : family.train_model;
-  if (train_model) check_out_file(request.out, kModelFormat);
+  if (family.train_model) check_out_file(request.out, kModelFormat);
   const Backend backend = choose_backend(request.device);
 
   const Json& table = request.study.settings.at("data");
@@ -98,7 +92,7 @@ Retrained retrain(const RetrainRequest& request) {
   const DataSpec spec = read_data_spec(table);
   PrivateMemory memory;
   const Dataset data = load_same_data(request, spec, memory).dataset;
-  if (!train_model) return {run_trainer(family, request, &data, backend.device), backend.kind};
+  if (!family.train_model) return {run_trainer(family, request, &data, backend.device), backend.kind};
 
   Model model{.data = table,
               .shape = data.layout.shape,
@@ -106,7 +100,7 @@ Retrained retrain(const RetrainRequest& request) {
               .outputs = output_names(spec, request.study_directory)};
   const auto engine = make_engine(backend.device, data);
   Settings settings(parameters, "[[candidates]]");
-  auto [outcome, networks] = train_model(*engine, settings, request.job.seed);
+  auto [outcome, networks] = family.train_model(*engine, settings, request.job.seed);
   Retrained retrained{.outcome = std::move(outcome), .backend = backend.kind, .weights = count_weights(networks)};
   if (retrained.outcome.ending == Ending::trained && !data.holdout.empty()) {
     retrained.holdout_loss = score(data, data.holdout, *predict_sum(*engine, networks, data.holdout));

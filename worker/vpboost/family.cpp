@@ -1,6 +1,6 @@
 #include "worker/family.hpp"
 
-#include "worker/model/cohort_trainer.hpp"
+#include "worker/network/cohort_trainer.hpp"
 #include "worker/vpboost/training.hpp"
 
 namespace qrace {
