@@ -18,7 +18,7 @@ struct Series {
 Series replay_series(const Table& table, const Contest& contest, const ReplayOptions& options, Seed seed,
                      std::uint64_t repeats);
 
-/// {"races": […], "summary": {…}}, as docs/replay.md describes it.
+/// {"races": […], "summary": {…}}, as docs/rules.md describes it.
 Json series_json(const Table& table, const Series& series);
 
 std::string series_text(const Table& table, const Series& series);
