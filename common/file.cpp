@@ -87,11 +87,4 @@ void sync_directory(const std::filesystem::path& directory) {
   fsync(File(directory.empty() ? "." : directory, O_RDONLY | O_DIRECTORY).descriptor());
 }
 
-void replace_file(const std::filesystem::path& temporary, const std::filesystem::path& file) {
-  if (rename(temporary.c_str(), file.c_str()) != 0) {
-    throw MachineError("cannot write {}: {}", file.string(), std::strerror(errno));
-  }
-  sync_directory(file.parent_path());
-}
-
 }  // namespace qrace

@@ -42,7 +42,4 @@ class File {
 /// Puts the names in `directory` on disk, on file systems that can.
 void sync_directory(const std::filesystem::path& directory);
 
-/// Renames `temporary`, which is on disk, so that a reader or a crash finds the old `file` or the new, whole.
-void replace_file(const std::filesystem::path& temporary, const std::filesystem::path& file);
-
 }  // namespace qrace

@@ -1,18 +1,14 @@
 #include "common/hdf5_archive.hpp"
 
-#include <fcntl.h>
-
+#include <array>
 #include <cstdlib>
 #include <cstring>
-#include <memory>
-
-#include "common/file.hpp"
 
 namespace qrace {
 namespace {
 
 constexpr hsize_t kChunkBytes = 1 << 18;
-constexpr std::size_t kPieceBytes = 1 << 23;
+
 constexpr hsize_t kLongestColumn = hsize_t{1} << 30;
 
 H5::StrType text_type(std::size_t width) {
@@ -98,6 +94,12 @@ void ArchiveWriter::write(const char* name, const H5::DataType& type, const void
   if (count > 0) dataset.write(values, type);
 }
 
+void ArchiveWriter::table(const char* name, std::span<const double> values, std::size_t width) const {
+  const std::array<hsize_t, 2> shape{values.size() / width, width};
+  const auto& type = native_type<double>();
+  group_.createDataSet(name, type, H5::DataSpace(width == 1 ? 1 : 2, shape.data())).write(values.data(), type);
+}
+
 void ArchiveWriter::write_texts(const char* name, const std::vector<std::string_view>& texts) const {
   std::size_t width = 1;
   for (const auto text : texts) width = std::max(width, text.size());
@@ -162,7 +164,7 @@ std::vector<std::string> ArchiveReader::read_texts(const char* name) const {
 
 // HDF5 cannot close a file that it failed to write, and then crashes at exit. So it builds the file in memory, and a
 // full disk meets only a plain write.
-void write_archive(const std::filesystem::path& file, const std::function<void(const ArchiveWriter&)>& fill) {
+void write_archive(OutputFile& file, const std::function<void(const ArchiveWriter&)>& fill) {
   Image image;
   std::size_t size = 0;
   {
@@ -171,18 +173,13 @@ void write_archive(const std::filesystem::path& file, const std::function<void(c
     access.setLibverBounds(H5F_LIBVER_V110, H5F_LIBVER_V110);
     auto callbacks = image.callbacks();
     H5Pset_file_image_callbacks(access.getId(), &callbacks);
-    H5::H5File archive(file.string(), H5F_ACC_TRUNC, H5::FileCreatPropList::DEFAULT, access);
+    H5::H5File archive(fmt::format("qrace image {}", fmt::ptr(&image)), H5F_ACC_TRUNC, H5::FileCreatPropList::DEFAULT,
+                       access);
     fill(ArchiveWriter(archive.openGroup("/")));
     archive.flush(H5F_SCOPE_LOCAL);
     size = H5Fget_file_image(archive.getId(), nullptr, 0);
   }
-  // In pieces, since on ext4 one large flush would hold up the journal's.
-  File out(file, O_WRONLY | O_CREAT | O_TRUNC);
-  const std::string_view bytes(static_cast<const char*>(image.bytes), std::min(size, image.capacity));
-  for (std::size_t offset = 0; offset < bytes.size(); offset += kPieceBytes) {
-    out.write(bytes.substr(offset, kPieceBytes));
-    out.sync();
-  }
+  file.write({static_cast<const char*>(image.bytes), std::min(size, image.capacity)});
 }
 
 }  // namespace qrace

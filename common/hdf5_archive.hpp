@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string>
 #include <type_traits>
 #include <vector>
 
 #include "common/error.hpp"
 #include "common/hdf5.hpp"
+#include "common/output_file.hpp"
 
 // Plain values in plain HDF5. ArchiveWriter and ArchiveReader have the same methods, so one function template
 // describes a file's layout for both. Columns are checksummed, and their texts are fixed-width UTF-8.
@@ -62,6 +64,9 @@ class ArchiveWriter {
     }
   }
 
+  /// One dataset of rows × `width`; with a width of 1, a column.
+  void table(const char* name, std::span<const double> values, std::size_t width) const;
+
  private:
   H5::DataSet create(const char* name, const H5::DataType& type, std::size_t count) const;
   void write(const char* name, const H5::DataType& type, const void* values, std::size_t count) const;
@@ -109,7 +114,7 @@ class ArchiveReader {
   H5::Group group_;
 };
 
-/// Puts a new HDF5 file on disk through `fill`, with checksums on its structure. Throws MachineError if that fails.
-void write_archive(const std::filesystem::path& file, const std::function<void(const ArchiveWriter&)>& fill);
+/// Writes an HDF5 file through `fill`, with checksums on its structure. The caller commits it.
+void write_archive(OutputFile& file, const std::function<void(const ArchiveWriter&)>& fill);
 
 }  // namespace qrace

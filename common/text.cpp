@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/replace.hpp>
 #include <cctype>
 #include <numeric>
 #include <utility>
@@ -41,6 +42,15 @@ std::string in_bytes(double bytes) {
   std::size_t unit = 0;
   for (; bytes >= 999.5 && unit + 1 < kUnits.size(); ++unit) bytes /= 1000;
   return fmt::format("{:.3g} {}", bytes, kUnits[unit]);
+}
+
+std::string csv_text(std::string_view text) {
+  constexpr std::string_view kFormulaSigns = "=+-@";
+  const auto first = text.find_first_not_of(" \t\r\n");
+  const bool formula = first != std::string_view::npos && kFormulaSigns.find(text[first]) != std::string_view::npos;
+  auto safe = (formula ? "'" : "") + std::string(text);
+  if (text.find_first_of("\",;\t\r\n") == std::string_view::npos) return safe;
+  return fmt::format("\"{}\"", boost::replace_all_copy(safe, "\"", "\"\""));
 }
 
 std::string did_you_mean(std::string_view word, std::span<const std::string> known) {

@@ -20,6 +20,9 @@ std::string percent(double fraction);
 /// "850 kB", "1.2 GB"
 std::string in_bytes(double bytes);
 
+/// `text` as a field of RFC 4180. An apostrophe goes before a text that a spreadsheet would run as a formula.
+std::string csv_text(std::string_view text);
+
 /// `; did you mean "learning_rate"?`, or nothing when no known word is near.
 std::string did_you_mean(std::string_view word, std::span<const std::string> known);
 

@@ -3,7 +3,7 @@
 
 #include "common/text.hpp"
 #include "common/version.hpp"
-#include "scheduler/cli/command.hpp"
+#include "scheduler/cli/options.hpp"
 #include "scheduler/coordinator/jobs.hpp"
 #include "scheduler/report/wording.hpp"
 
@@ -16,13 +16,13 @@ namespace fs = std::filesystem;
 constexpr std::size_t kMostAttempts = 5;
 
 void describe(po::options_description& options) {
-  const auto text = [](const char* name) { return po::value<std::string>()->value_name(name); };
   auto add = options.add_options();
-  add("out", text("MODEL")->required(), "the model's file; for a command, a folder for its {output}");
-  add("candidate", text("NAME"), "another candidate than the winner");
+  add("out", text_value("MODEL")->required(), "the model's file; for a command, a folder for its {output}");
+  add("candidate", text_value("NAME"), "another candidate than the winner");
   add("instance", po::value<std::int64_t>()->value_name("N"), "one logged run of it (default: a typical one)");
-  add("device", text("NAME"), "cpu, cuda, auto or torch-cpu (default: that of the race)");
-  add("study-folder", text("DIR"), "where the study's paths start, if it has moved since the race");
+  add("device", text_value("NAME"), "cpu, cuda, auto or torch-cpu (default: that of the race)");
+  add("study", text_value("STUDY"),
+      "where the study file is now, if it has moved: data and commands are found from there");
 }
 
 std::string text_or(const po::variables_map& options, const char* name, const std::string& fallback) {
@@ -172,7 +172,7 @@ ExitStatus run(const po::variables_map& options, const Workshop& workshop) {
   const auto& name = log.study.candidates[candidate].name;
   const bool is_typical = !options.contains("instance");
   Settings device({{"--device", text_or(options, "device", log.backend)}}, "the options");
-  const fs::path folder = text_or(options, "study-folder", log.study.file.parent_path());
+  const auto folder = fs::path(text_or(options, "study", log.study.file)).parent_path();
   RetrainRequest request{.study = log.study,
                          .study_directory = folder.empty() ? "." : folder,
                          .data_fingerprint = log.data_fingerprint,

@@ -1,6 +1,7 @@
+#include "common/output_file.hpp"
 #include "scheduler/cli/options.hpp"
 #include "scheduler/report/costs.hpp"
-#include "scheduler/report/output_file.hpp"
+#include "scheduler/report/output_check.hpp"
 #include "scheduler/report/page/page.hpp"
 #include "scheduler/report/runs_csv.hpp"
 #include "scheduler/report/text_report.hpp"
@@ -12,12 +13,11 @@ namespace {
 namespace fs = std::filesystem;
 
 void describe(po::options_description& options) {
-  const auto text = [](const char* name) { return po::value<std::string>()->value_name(name); };
   auto add = options.add_options();
-  add("top", text("N")->default_value("10"), "how many candidates to rank");
-  add("html", text("FILE"), "write the full report, with plots, as one page that works offline");
-  add("csv", text("FILE"), "write every run with its candidate's parameters");
-  add("plots", text("FOLDER"), "write each plot as an SVG file in this folder");
+  add("top", text_value("N")->default_value("10"), "how many candidates to rank");
+  add("html", text_value("FILE"), "write the full report, with plots, as one page that works offline");
+  add("csv", text_value("FILE"), "write every run with its candidate's parameters");
+  add("plots", text_value("FOLDER"), "write each plot as an SVG file in this folder");
 }
 
 std::optional<fs::path> path_option(const po::variables_map& options, const char* name) {

@@ -6,9 +6,9 @@
 #include "scheduler/coordinator/launch.hpp"
 #include "scheduler/log/resume.hpp"
 #include "scheduler/report/text_report.hpp"
-#include "scheduler/report/verify/retraining.hpp"
-#include "scheduler/report/verify/verification.hpp"
 #include "scheduler/report/wording.hpp"
+#include "scheduler/verify/retraining.hpp"
+#include "scheduler/verify/verification.hpp"
 
 namespace qrace {
 namespace {

@@ -205,11 +205,11 @@ std::uint32_t seal_of(std::span<const double> losses, const RankTables& ranks) {
   return crc.checksum();
 }
 
-void write_log_file(const Log& log, const fs::path& draft, const fs::path& file) {
+void write_log_file(const Log& log, OutputFile& out, const fs::path& file) {
   const auto stored = to_stored(log, file);
   std::vector<double> losses(log.runs.size());
   std::ranges::transform(log.runs, losses.begin(), &LoggedRun::loss);
-  write_archive(draft, [&](const ArchiveWriter& root) {
+  write_archive(out, [&](const ArchiveWriter& root) {
     root.attribute("format", std::string(kFormat));
     root.attribute("format_version", kFormatVersion);
     const auto [runs, certificate] = transfer(root, log, stored);

@@ -83,17 +83,11 @@ void LogWriter::bring_up_to_date(double now, Standing standing) {
 
 double LogWriter::rewrite() {
   const Stopwatch watch;
-  const auto draft = journal_.draft_file(segment_number_);
-  try {
-    check_not_superseded();
-    write_log_file(log_, draft, journal_.log_file());
-    check_not_superseded();
-    replace_file(draft, journal_.log_file());
-  } catch (...) {
-    std::error_code harmless;
-    std::filesystem::remove(draft, harmless);
-    throw;
-  }
+  check_not_superseded();
+  OutputFile out(journal_.log_file(), journal_.draft_file(segment_number_));
+  write_log_file(log_, out, journal_.log_file());
+  check_not_superseded();
+  out.commit();
   return watch.seconds();
 }
 

@@ -1,6 +1,7 @@
 #include "scheduler/race/audit.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "scheduler/race/bounds/order_bounds.hpp"
 #include "scheduler/race/bounds/walk.hpp"
@@ -49,11 +50,6 @@ std::vector<Interval> recompute(const Guarantee& guarantee, Losses losses, const
   return found;
 }
 
-/// Order statistics are exact. Bounds on the mean go through logarithms, whose last bits differ between libraries.
-bool agree(const Guarantee& guarantee, double claimed, double found) {
-  return claimed == found || (!by_quantile(guarantee) && std::abs(claimed - found) <= 1e-9 * *guarantee.loss_cap);
-}
-
 void check_ending(const Guarantee& guarantee, std::span<const Interval> bounds, Status status, Audit& result) {
   if (status != Status::certified && status != Status::none_qualifies) return;
   if (acceptable(guarantee, result.loss_bound) != (status == Status::certified)) {
@@ -73,6 +69,11 @@ void check_ending(const Guarantee& guarantee, std::span<const Interval> bounds, 
 }
 
 }  // namespace
+
+bool agree(const Guarantee& guarantee, double claimed, double found) {
+  return claimed == found || (guarantee.criterion == Criterion::mean && std::isfinite(found) &&
+                              std::abs(claimed - found) <= 1e-9 * guarantee.loss_cap.value_or(std::abs(found)));
+}
 
 TableErrors table_errors(const Guarantee& guarantee, const RankTables& ranks) {
   Walk below(guarantee.quantile);
@@ -98,7 +99,7 @@ Audit audit(const Guarantee& guarantee, Losses losses, const RankTables& ranks, 
                        result.error_probability, delta));
   }
 
-  const auto bounds = recompute(guarantee, losses, ranks);
+  const auto& bounds = result.bounds = recompute(guarantee, losses, ranks);
   const auto lowest = std::ranges::min_element(bounds, {}, &Interval::ceiling);
   result.loss_bound = lowest->ceiling;
   result.floor = std::ranges::min_element(bounds, {}, &Interval::floor)->floor;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/contest.hpp"
+#include "scheduler/race/bounds/bounds.hpp"
 #include "scheduler/race/standing.hpp"
 
 namespace qrace {
@@ -29,7 +30,11 @@ struct Audit {
   std::optional<std::uint32_t> winner;  ///< Who holds the recomputed bound, if it is finite.
   double loss_bound = kInfinity;
   double floor = -kInfinity;
+  std::vector<Interval> bounds;  ///< Each candidate's; none if the tables or the losses allow none.
 };
+
+/// Sums and logarithms may differ in their last bits between machines; order statistics may not.
+bool agree(const Guarantee& guarantee, double claimed, double found);
 
 /// Checks the claim of a race whose rule `certifies`, finished or not, with no knowledge of its schedule.
 /// `losses` has an entry for every candidate: its counted losses in instance order. The tables may be any release's,

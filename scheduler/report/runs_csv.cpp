@@ -4,8 +4,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <boost/algorithm/string/replace.hpp>
 
+#include "common/text.hpp"
 #include "scheduler/report/wording.hpp"
 
 namespace qrace {
@@ -29,15 +29,6 @@ std::string field(const Json& value) {
 }
 
 }  // namespace
-
-std::string csv_text(std::string_view text) {
-  constexpr std::string_view kFormulaSigns = "=+-@";
-  const auto first = text.find_first_not_of(" \t\r\n");
-  const bool formula = first != std::string_view::npos && kFormulaSigns.find(text[first]) != std::string_view::npos;
-  auto safe = (formula ? "'" : "") + std::string(text);
-  if (text.find_first_of("\",;\t\r\n") == std::string_view::npos) return safe;
-  return fmt::format("\"{}\"", boost::replace_all_copy(safe, "\"", "\"\""));
-}
 
 void write_runs_csv(const Digest& digest, const std::function<void(std::string_view)>& write) {
   const auto& log = digest.log;

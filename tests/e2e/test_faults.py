@@ -134,7 +134,7 @@ def test_run_timeout_scores_a_failure(tmp_path, log):
 @pytest.mark.parametrize("tail", [b"", bytes(4096)], ids=["cut short", "zeros"])
 def test_torn_last_record_is_dropped(study, log, killed, undisturbed, tail):
     whole = stored_results(log)
-    killed.write_bytes(killed.read_bytes()[:-20] + tail)
+    killed.write_bytes(killed.read_bytes()[:-40] + tail)
     known = stored_results(log)
     assert 0 < len(known) < len(whole)
     assert finish(study, log, *WIDE) == undisturbed

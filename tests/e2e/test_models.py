@@ -127,8 +127,8 @@ def test_nothing_else_is_written_over(folder, name):
 def test_changed_data_are_refused_and_moved_data_can_be_named(folder):
     (folder / "away").mkdir()
     (folder / "data.h5").rename(folder / "away" / "data.h5")
-    assert "--study-folder" in refusal("export", folder / "run.h5", "--out", folder / "m")
-    assert export(folder / "run.h5", "--study-folder", folder / "away")["matches_log"]
+    assert "--study" in refusal("export", folder / "run.h5", "--out", folder / "m")
+    assert export(folder / "run.h5", "--study", folder / "away/study.toml")["matches_log"]
     changed = showers(300)
     changed["deposits"][7, 0, 0] += 1
     write_file(folder / "data.h5", changed)

@@ -53,13 +53,17 @@ Network read_network(const ArchiveReader& group, const DataLayout& layout) {
   return network;
 }
 
-Model read_contents(const ArchiveReader& root) {
-  Model model{.data = read_json(root, "data"), .origin = read_json(root, "origin")};
+void transfer_sizes(const auto& root, auto& model) {
   root.column("outputs", model.outputs);
   root.attribute("channels", model.shape.layers);
   root.attribute("height", model.shape.height);
   root.attribute("width", model.shape.width);
   root.attribute("scalars", model.scalars);
+}
+
+Model read_contents(const ArchiveReader& root) {
+  Model model{.data = read_json(root, "data"), .origin = read_json(root, "origin")};
+  transfer_sizes(root, model);
   const auto group = root.group("networks");
   int count = 0;
   group.attribute("count", count);
@@ -83,11 +87,7 @@ void write_contents(const ArchiveWriter& root, const Model& model) {
   const auto text_of = [](const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); };
   root.column("data", std::vector{text_of(model.data)});
   root.column("origin", std::vector{text_of(model.origin)});
-  root.column("outputs", model.outputs);
-  root.attribute("channels", model.shape.layers);
-  root.attribute("height", model.shape.height);
-  root.attribute("width", model.shape.width);
-  root.attribute("scalars", model.scalars);
+  transfer_sizes(root, model);
   const auto group = root.group("networks");
   group.attribute("count", static_cast<int>(model.networks.size()));
   for (std::size_t i = 0; i < model.networks.size(); ++i) {
@@ -101,9 +101,9 @@ void write_contents(const ArchiveWriter& root, const Model& model) {
 }  // namespace
 
 void write_model(const std::filesystem::path& file, const Model& model) {
-  write_whole(file, [&](const std::filesystem::path& draft) {
-    write_archive(draft, [&](const ArchiveWriter& root) { write_contents(root, model); });
-  });
+  OutputFile out(file);
+  write_archive(out, [&](const ArchiveWriter& root) { write_contents(root, model); });
+  out.commit();
 }
 
 Model read_model(const std::filesystem::path& file) {

@@ -5,7 +5,6 @@
 #include <cerrno>
 #include <cstring>
 
-#include "common/file.hpp"
 #include "common/hdf5_archive.hpp"
 
 namespace qrace {
@@ -37,18 +36,6 @@ void check_out_file(const std::filesystem::path& file, std::string_view format) 
   if (format.empty() ? H5Fis_hdf5(file.c_str()) == 0 : format_of(file) == format) return;
   throw InputError("{} exists and holds no {}, so it is left as it is; choose another --out, or remove it first",
                    file.string(), format.empty() ? "table" : format);
-}
-
-void write_whole(const std::filesystem::path& file, const std::function<void(const std::filesystem::path&)>& fill) {
-  const std::filesystem::path draft = fmt::format("{}.{}.draft", file.string(), getpid());
-  try {
-    fill(draft);
-    replace_file(draft, file);
-  } catch (...) {
-    std::error_code ignored;
-    remove(draft, ignored);
-    throw;
-  }
 }
 
 }  // namespace qrace

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
+
 #include <string>
 #include <string_view>
 
@@ -14,8 +14,5 @@ std::string format_of(const std::filesystem::path& file);
 /// Throws an InputError unless `file` can be written and would replace nothing but an earlier file of that `format`,
 /// so a slip of the hand costs no log, study or data. Without a format, it may replace any file that is not HDF5.
 void check_out_file(const std::filesystem::path& file, std::string_view format);
-
-/// Has `fill` write a draft to disk, which then takes the name of `file`. A failure leaves `file` as it was.
-void write_whole(const std::filesystem::path& file, const std::function<void(const std::filesystem::path&)>& fill);
 
 }  // namespace qrace

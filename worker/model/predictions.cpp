@@ -1,15 +1,13 @@
 #include "worker/model/predictions.hpp"
 
-#include <fcntl.h>
 #include <fmt/compile.h>
 
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
-#include <boost/algorithm/string/replace.hpp>
 #include <cmath>
 
-#include "common/file.hpp"
 #include "common/hdf5_archive.hpp"
+#include "common/text.hpp"
 #include "worker/model/out_file.hpp"
 
 namespace qrace {
@@ -17,7 +15,6 @@ namespace {
 
 constexpr std::string_view kFormat = "qrace predictions";
 constexpr std::uint32_t kFormatVersion = 1;
-constexpr std::size_t kPieceBytes = 1 << 20;
 
 bool is_csv(const std::filesystem::path& file) { return boost::iequals(file.extension().string(), ".csv"); }
 
@@ -28,55 +25,40 @@ void softmax(std::span<double> logits) {
   for (double& share : logits) share /= total;
 }
 
-/// A name that a spreadsheet would take for a formula gets an apostrophe.
-std::string csv_name(std::string name) {
-  if (name.find_first_of("=+-@\t\r") == 0) name.insert(0, "'");
-  if (name.find_first_of(",\"\r\n") == std::string::npos) return name;
-  return '"' + boost::replace_all_copy(name, "\"", "\"\"") + '"';
-}
-
-void write_csv(File& out, const Predictions& predictions) {
-  std::string text;
-  for (const auto& name : predictions.columns()) text += csv_name(name) + ',';
-  text.back() = '\n';
+void write_csv(OutputFile& out, const Predictions& predictions) {
+  std::string line;
+  const auto end_line = [&] {
+    line.back() = '\n';
+    out.write(line);
+    line.clear();
+  };
+  for (const auto& name : predictions.columns()) line += csv_text(name) + ',';
+  end_line();
   const double* value = predictions.values.data();
   for (std::size_t event = 0; event < predictions.events(); ++event) {
-    if (!predictions.classes.empty())
-      fmt::format_to(back_inserter(text), FMT_COMPILE("{},"), predictions.labels[event]);
-    for (std::size_t i = 0; i < predictions.names.size(); ++i) {
-      fmt::format_to(back_inserter(text), FMT_COMPILE("{},"), *value++);
+    if (!predictions.classes.empty()) {
+      fmt::format_to(back_inserter(line), FMT_COMPILE("{},"), predictions.labels[event]);
     }
-    text.back() = '\n';
-    if (text.size() < kPieceBytes) continue;
-    out.write(text);
-    text.clear();
+    for (std::size_t i = 0; i < predictions.names.size(); ++i) {
+      fmt::format_to(back_inserter(line), FMT_COMPILE("{},"), *value++);
+    }
+    end_line();
   }
-  out.write(text);
 }
 
-/// It is built in memory, as HDF5 does not survive a full disk.
-void write_hdf5(File& out, const Predictions& predictions) {
-  auto access = unlocked_access();
-  access.setCore(kPieceBytes, false);
-  const H5::H5File archive(out.path().string(), H5F_ACC_TRUNC, H5::FileCreatPropList::DEFAULT, access);
-  const ArchiveWriter root(archive.openGroup("/"));
-  root.attribute("format", std::string(kFormat));
-  root.attribute("format_version", kFormatVersion);
-  if (predictions.classes.empty()) {
-    root.column("targets", predictions.names);
-  } else {
-    root.column("classes", predictions.classes);
-    root.column("labels", predictions.labels);
-  }
-  const std::array<hsize_t, 2> shape{predictions.events(), predictions.names.size()};
-  archive
-      .createDataSet(predictions.classes.empty() ? "predictions" : "probabilities", native_type<double>(),
-                     H5::DataSpace(shape[1] == 1 ? 1 : 2, shape.data()))
-      .write(predictions.values.data(), native_type<double>());
-  archive.flush(H5F_SCOPE_LOCAL);
-  std::string image(H5Fget_file_image(archive.getId(), nullptr, 0), '\0');
-  H5Fget_file_image(archive.getId(), image.data(), image.size());
-  out.write(image);
+void write_hdf5(OutputFile& out, const Predictions& predictions) {
+  write_archive(out, [&](const ArchiveWriter& root) {
+    root.attribute("format", std::string(kFormat));
+    root.attribute("format_version", kFormatVersion);
+    if (predictions.classes.empty()) {
+      root.column("targets", predictions.names);
+    } else {
+      root.column("classes", predictions.classes);
+      root.column("labels", predictions.labels);
+    }
+    root.table(predictions.classes.empty() ? "predictions" : "probabilities", predictions.values,
+               predictions.names.size());
+  });
 }
 
 }  // namespace
@@ -115,11 +97,9 @@ Predictions interpret(std::vector<double> outputs, std::vector<std::string> name
 void check_predictions_file(const std::filesystem::path& file) { check_out_file(file, is_csv(file) ? "" : kFormat); }
 
 void write_predictions(const std::filesystem::path& file, const Predictions& predictions) {
-  write_whole(file, [&](const std::filesystem::path& draft) {
-    File out(draft, O_WRONLY | O_CREAT | O_TRUNC);
-    is_csv(file) ? write_csv(out, predictions) : write_hdf5(out, predictions);
-    out.sync();
-  });
+  OutputFile out(file);
+  is_csv(file) ? write_csv(out, predictions) : write_hdf5(out, predictions);
+  out.commit();
 }
 
 }  // namespace qrace

@@ -70,7 +70,7 @@ LoadedData load_same_data(const RetrainRequest& request, const DataSpec& spec, N
   try {
     data = load_data(spec, request.study_directory, request.study.seed, memory);
   } catch (const InputError& error) {
-    throw InputError("{}. If the study has moved since the race, give its folder with --study-folder", error.what());
+    throw InputError("{}. If the study has moved since the race, give its new path with --study", error.what());
   }
   if (const auto fingerprint = fmt::format("{:016x}", data.fingerprint); fingerprint != request.data_fingerprint) {
     throw InputError("{}: its values are not those that the race trained on (fingerprint {}, was {}); restore them",

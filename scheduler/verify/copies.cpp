@@ -1,4 +1,4 @@
-#include "scheduler/report/verify/copies.hpp"
+#include "scheduler/verify/copies.hpp"
 
 #include <toml++/toml.h>
 

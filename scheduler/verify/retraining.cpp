@@ -1,4 +1,4 @@
-#include "scheduler/report/verify/retraining.hpp"
+#include "scheduler/verify/retraining.hpp"
 
 #include <algorithm>
 #include <boost/math/distributions/binomial.hpp>

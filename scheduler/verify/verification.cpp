@@ -1,13 +1,12 @@
-#include "scheduler/report/verify/verification.hpp"
-#include "scheduler/log/log_file.hpp"
+#include "scheduler/verify/verification.hpp"
 
 #include <algorithm>
 #include <cmath>
 
 #include "common/text.hpp"
-#include "scheduler/race/bounds/order_bounds.hpp"
+#include "scheduler/log/log_file.hpp"
 #include "scheduler/race/verdict.hpp"
-#include "scheduler/report/verify/copies.hpp"
+#include "scheduler/verify/copies.hpp"
 
 namespace qrace {
 namespace {
@@ -38,12 +37,6 @@ class Tally {
 
 std::string_view status_name(Status status) { return kStatusNames[static_cast<int>(status)]; }
 
-/// Sums and logarithms may differ in their last bits between machines; order statistics may not.
-bool agree(const Guarantee& guarantee, double logged, double found) {
-  return logged == found || (guarantee.criterion == Criterion::mean && std::isfinite(found) &&
-                             std::abs(logged - found) <= 1e-9 * guarantee.loss_cap.value_or(std::abs(found)));
-}
-
 void check_names(const Study& study, Findings& findings) {
   Tally names;
   for (const auto& candidate : study.candidates) {
@@ -73,26 +66,19 @@ void check_runs(const Log& log, Findings& findings) {
 }
 
 /// Each candidate's own numbers, which depend on more of the losses than the certificate does.
-void check_candidates(const Log& log, const Losses& losses, Findings& findings) {
+void check_candidates(const Log& log, const Losses& losses, std::span<const Interval> bounds, Findings& findings) {
   const auto& guarantee = log.study.contest.guarantee;
-  const auto means = by_quantile(guarantee) ? nullptr : mean_bounds(guarantee, losses.size());
   Tally numbers;
   Tally fates;
-  for (std::uint32_t index = 0; index < losses.size(); ++index) {
+  for (std::uint32_t index = 0; index < bounds.size(); ++index) {
     const auto& name = log.study.candidates[index].name;
     const auto& logged = log.standing.candidates[index];
-    Interval bounds;
-    OrderBounds order;
-    for (RunId run{index, 0}; run.instance < logged.runs; ++run.instance) {
-      const double loss = losses[index][run.instance];
-      bounds = means ? means->add(run, loss) : order.add(loss, run.instance + 1, log.standing.ranks);
-    }
     const auto compare = [&](std::string_view what, double claimed, double found) {
       if (agree(guarantee, claimed, found)) return;
       numbers.add("the {} of {} is logged as {}, and its losses give {}", what, name, claimed, found);
     };
-    compare("ceiling", logged.ceiling, bounds.ceiling);
-    compare("floor", logged.floor, bounds.floor);
+    compare("ceiling", logged.ceiling, bounds[index].ceiling);
+    compare("floor", logged.floor, bounds[index].floor);
     compare("score", logged.score, score(guarantee, losses[index]));
     if (logged.fate == Fate::eliminated && !settled(guarantee, logged.floor, log.standing.summary.loss_bound)) {
       fates.add("{} is logged as eliminated, and its floor does not rule it out", name);
@@ -168,8 +154,7 @@ Verification verify(Log log) {
     for (auto& series : losses) std::ranges::transform(series, series.begin(), as_loss);
     result.audit = audit(log.study.contest.guarantee, losses, log.standing.ranks, log.standing.summary);
     findings.insert(findings.end(), result.audit->findings.begin(), result.audit->findings.end());
-    // An audit that risks everything has found tables or losses from which no bounds can be computed.
-    if (result.audit->error_probability < 1) check_candidates(log, losses, findings);
+    check_candidates(log, losses, result.audit->bounds, findings);
     check_status(log, findings);
   } else {
     check_by_replay(log, findings);
