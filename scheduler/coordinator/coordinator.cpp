@@ -10,12 +10,7 @@ constexpr double kChoreSeconds = 0.1;
 }  // namespace
 
 Coordinator::Coordinator(const Study& study, Race& race, Crew& crew, LogWriter& writer, const Stopwatch& watch)
-    : study_(study),
-      race_(race),
-      crew_(crew),
-      writer_(writer),
-      watch_(watch),
-      probation_(study.candidates.size(), !writer.log().runs.empty()) {
+    : study_(study), race_(race), crew_(crew), writer_(writer), watch_(watch), probation_(writer.log()) {
   for (const auto& run : writer.log().runs) logged_.insert(run.run);
 }
 
@@ -48,7 +43,7 @@ void Coordinator::race_until(double time_limit, const std::function<void(const S
     const double now = watch_.seconds();
     if (now > time_limit) throw MachineError("stopped at the time limit");
     if (chores.due(now)) {
-      crew_.cancel_if([&](RunId run) { return !race_.may_count(run); });
+      crew_.cancel_if([&](RunId run) { return !race_.may_count(run) && !probation_.is_witness(run); });
       assign();
       writer_.tend(now, race_);
       show(race_.summary());
@@ -67,30 +62,21 @@ void Coordinator::take(Harvest harvest) {
   for (const auto run : harvest.lost) race_.release(run);
   const double now = watch_.seconds();
   std::vector<Entry> entries;
-  for (const auto& [rank, result] : probation_.admit(std::move(harvest.finished))) {
+  for (const auto& [rank, result] : probation_.admit(std::move(harvest.finished), now)) {
     if (!logged_.insert(result.run)) continue;
     const auto seed = training_seed(study_.seed, study_.candidates.at(result.run.candidate), result.run.instance);
     entries.push_back(make_entry(result, seed, rank, now));
   }
   writer_.append(entries);
   for (const auto& entry : entries) race_.record(entry.run.run, entry.run.loss);
-
-  if (const auto* failure = probation_.verdict()) {
-    throw InputError("{}: every run tried so far has failed, so the trainer itself seems broken. The first, of {}:\n{}",
-                     study_.file.string(), study_.candidates[failure->run.candidate].name, failure->outcome.note);
-  }
 }
 
 void Coordinator::assign() {
   const auto job_for = [&](std::optional<RunId> run) {
     return run ? std::optional(make_job(study_, *run)) : std::nullopt;
   };
-  crew_.assign(
-      [&] {
-        const auto probe = probation_.next_probe(crew_);
-        return job_for(probe ? probe : race_.next_request());
-      },
-      [&] { return job_for(race_.next_look_ahead()); });
+  crew_.assign([&] { return job_for(race_.next_request()); }, [&] { return job_for(race_.next_look_ahead()); });
+  for (const auto run : probation_.pursue(crew_)) race_.release(run);
 }
 
 }  // namespace qrace

@@ -42,25 +42,24 @@ std::map<int, Ready> Crew::set_up(const Setup& setup) {
 
 Harvest Crew::collect() {
   now_ = clock_.now();
-  Harvest harvest;
   for (int letters = 0; letters < kMostLettersAtOnce; ++letters) {
     auto letter = channel_.receive();
     if (!letter) break;
-    take(workers_.at(letter->sender - workers_.front().rank), letter->message, harvest);
+    take(at(letter->sender), letter->message);
   }
-  if (roll_call_.due(now_)) notice_silence(harvest);
+  if (roll_call_.due(now_)) notice_silence();
   if (const auto signal = stop_signal()) complain({exit_resumable, fmt::format("stopped by {}", *signal)});
-  return harvest;
+  return std::exchange(harvest_, {});
 }
 
-void Crew::take(Worker& worker, Message& message, Harvest& harvest) {
+void Crew::take(Worker& worker, Message& message) {
   worker.last_heard = now_;
   if (worker.state == State::silent && worker.ready && !std::holds_alternative<Died>(message)) {
     fmt::print(stderr, "qrace: rank {} answers again\n", worker.rank);
     worker.state = State::working;
   }
   if (auto* report = std::get_if<Report>(&message)) {
-    take_report(worker, *report, harvest);
+    take_report(worker, *report);
   } else if (auto* ready = std::get_if<Ready>(&message); ready && worker.state == State::loading) {
     worker.ready = std::move(*ready);
     worker.state = State::working;
@@ -72,41 +71,41 @@ void Crew::take(Worker& worker, Message& message, Harvest& harvest) {
   } else if (std::holds_alternative<Halted>(message)) {
     worker.state = State::halted;
   } else if (std::holds_alternative<Died>(message)) {
-    give_up_on(worker, State::dead, "died", harvest);
+    give_up_on(worker, State::dead, "died");
   }
 }
 
-void Crew::take_report(Worker& worker, Report& report, Harvest& harvest) {
+void Crew::take_report(Worker& worker, Report& report) {
   for (auto& result : report.results) {
     worker.training.erase(result.run);
     const double seconds = result.seconds;
     typical_seconds_ =
         std::isinf(typical_seconds_) ? std::max(seconds, kQueueSeconds) : std::lerp(typical_seconds_, seconds, 0.05);
-    harvest.finished.push_back({worker.rank, std::move(result)});
+    harvest_.finished.push_back({worker.rank, std::move(result)});
   }
   for (const auto& [run, reason] : report.lost) {
     if (worker.training.erase(run) == 0 || halting_) continue;
     worker.resting_until = now_ + kRestSeconds;
-    lose(run, fmt::format("on rank {}: {}", worker.rank, reason), harvest);
+    lose(run, fmt::format("on rank {}: {}", worker.rank, reason));
   }
 }
 
-void Crew::notice_silence(Harvest& harvest) {
+void Crew::notice_silence() {
   for (auto& worker : workers_) {
     if (worker.state == State::working && now_ - worker.last_heard > worker_timeout_) {
-      give_up_on(worker, State::silent, "has been silent for " + format_duration(worker_timeout_), harvest);
+      give_up_on(worker, State::silent, "has been silent for " + format_duration(worker_timeout_));
     } else if (worker.state == State::loading && now_ > loading_deadline_) {
-      give_up_on(worker, State::silent, "is far too slow to load the data", harvest);
+      give_up_on(worker, State::silent, "is far too slow to load the data");
     }
   }
 }
 
-void Crew::give_up_on(Worker& worker, State state, std::string_view what_happened, Harvest& harvest) {
+void Crew::give_up_on(Worker& worker, State state, std::string_view what_happened) {
   worker.state = state;
   if (halting_) return;
   const auto event = fmt::format("rank {} {}", worker.rank, what_happened);
   const auto runs = std::exchange(worker.training, {});
-  for (const auto run : runs) lose(run, event, harvest);
+  for (const auto run : runs) lose(run, event);
   if (any(State::working) || any(State::loading)) {
     fmt::print(stderr, "qrace: {}; the others take over its runs\n", event);
   } else {
@@ -114,8 +113,8 @@ void Crew::give_up_on(Worker& worker, State state, std::string_view what_happene
   }
 }
 
-void Crew::lose(RunId run, std::string_view reason, Harvest& harvest) {
-  harvest.lost.push_back(run);
+void Crew::lose(RunId run, std::string_view reason) {
+  harvest_.lost.push_back(run);
   if (++times_lost_[run] < kMostTries) return;
   complain({exit_resumable, fmt::format("instance {} of candidate {} was lost {} times, the last time {}", run.instance,
                                         run.candidate, kMostTries, reason)});
@@ -156,8 +155,14 @@ bool Crew::deal(const JobSource& source, std::size_t depth) {
   return true;
 }
 
-bool Crew::is_training(RunId run) const {
-  return std::ranges::any_of(workers_, [&](const Worker& worker) { return worker.training.contains(run); });
+void Crew::give(int rank, Job job) {
+  if (at(rank).training.insert(job.run).second) channel_.send(rank, Assign{{std::move(job)}});
+}
+
+void Crew::retire(int rank, std::string_view what_happened) {
+  if (!is_working(rank)) return;
+  channel_.send(rank, Halt{});
+  give_up_on(at(rank), State::halted, what_happened);
 }
 
 void Crew::cancel_if(const std::function<bool(RunId)>& unwanted) {

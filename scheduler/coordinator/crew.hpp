@@ -42,7 +42,14 @@ class Crew {
   /// Fills idle slots from `needed`, then from `look_ahead`. While runs are short, it queues more from `needed`.
   void assign(const JobSource& needed, const JobSource& look_ahead);
 
-  bool is_training(RunId run) const;
+  /// Gives one worker a job, however busy it is.
+  void give(int rank, Job job);
+  /// Takes a worker's runs back, and gives it no more. `what_happened` follows "rank 3".
+  void retire(int rank, std::string_view what_happened);
+
+  bool is_working(int rank) const { return at(rank).state == State::working; }
+  bool is_training(int rank, RunId run) const { return at(rank).training.contains(run); }
+  bool has_idle_slot(int rank) const { return at(rank).training.size() < at(rank).ready->slots; }
   void cancel_if(const std::function<bool(RunId)>& unwanted);
 
   /// Why the work cannot go on: a signal, an error on a worker, a run lost again and again, or no worker left.
@@ -67,11 +74,13 @@ class Crew {
     double resting_until = 0;
   };
 
-  void take(Worker& worker, Message& message, Harvest& harvest);
-  void take_report(Worker& worker, Report& report, Harvest& harvest);
-  void notice_silence(Harvest& harvest);
-  void give_up_on(Worker& worker, State state, std::string_view what_happened, Harvest& harvest);
-  void lose(RunId run, std::string_view reason, Harvest& harvest);
+  Worker& at(int rank) { return workers_.at(rank - workers_.front().rank); }
+  const Worker& at(int rank) const { return workers_.at(rank - workers_.front().rank); }
+  void take(Worker& worker, Message& message);
+  void take_report(Worker& worker, Report& report);
+  void notice_silence();
+  void give_up_on(Worker& worker, State state, std::string_view what_happened);
+  void lose(RunId run, std::string_view reason);
   void complain(Trouble trouble);
   /// Deals jobs round until each worker has `depth` for each slot. False if the source ran dry.
   bool deal(const JobSource& source, std::size_t depth);
@@ -79,6 +88,7 @@ class Crew {
 
   Channel& channel_;
   std::vector<Worker> workers_;
+  Harvest harvest_;
   AwakeClock clock_;
   double now_ = 0;
   double worker_timeout_ = kInfinity;

@@ -33,6 +33,7 @@ ExitStatus run_alone(const Workshop& workshop, const std::function<ExitStatus(Cr
   Crew crew(*coordinator_end, kCoordinatorRank, 1);
   const auto status = lead_to_the_end(crew, lead);
   crew.dismiss(status);
+  worker.wait();
   return status;
 }
 

@@ -1,11 +1,13 @@
 // The whole program with a made-up model family, to test and time everything but the training.
 //
 // A run sleeps for `seconds`. Its loss is `level` times a log-normal of width `spread`, or it diverges with probability
-// `diverging`. With probability `flaky` the machine loses it, whatever its seed.
+// `diverging`. With probability `flaky` the machine loses it, whatever its seed. With probability `failing` it fails,
+// and so does every run on the rank that QRACE_BROKEN_RANK names.
 #include <cmath>
 #include <random>
 
 #include "common/clock.hpp"
+#include "common/launcher.hpp"
 #include "common/node.hpp"
 #include "scheduler/cli/program.hpp"
 #include "worker/loop/serve.hpp"
@@ -18,12 +20,13 @@ struct Model {
       : level(settings.number("level", kPositive)),
         spread(settings.number("spread", kNonNegative, 0.05)),
         diverging(settings.number("diverging", kNonNegative, 0)),
+        failing(settings.has("failing") ? settings.number("failing", kNonNegative) : 0),
         flaky(settings.number("flaky", kNonNegative, 0)),
         seconds(settings.number("seconds", kNonNegative, 0)) {
     settings.text("family");
   }
 
-  double level, spread, diverging, flaky, seconds;
+  double level, spread, diverging, failing, flaky, seconds;
 };
 
 class SyntheticTrainer final : public Trainer {
@@ -38,10 +41,17 @@ class SyntheticTrainer final : public Trainer {
     }
     Random random(jobs[0].seed);
     const double loss = model.level * std::exp(model.spread * random.normal());
-    supervisor.finish(0, {.loss = random.uniform() < model.diverging ? std::nan("") : loss});
+    const bool diverges = random.uniform() < model.diverging;
+    if (broken_ || random.uniform() < model.failing) {
+      supervisor.finish(0, {.ending = Ending::failed, .note = "the made-up trainer crashed"});
+    } else {
+      supervisor.finish(0, {.loss = diverges ? std::nan("") : loss});
+    }
   }
 
  private:
+  const char* broken_rank_ = std::getenv("QRACE_BROKEN_RANK");
+  bool broken_ = broken_rank_ && std::to_string(launch_rank()) == broken_rank_;
   Random chance_{std::random_device{}()};
 };
 
