@@ -2,7 +2,7 @@
 
 #include <bit>
 #include <cstdint>
-#include <cstring>
+
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -46,7 +46,7 @@ void decode(std::string_view& bytes, T& value) {
   };
   if constexpr (Scalar<T>) {
     require(sizeof value);
-    std::memcpy(&value, bytes.data(), sizeof value);
+    bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
     bytes.remove_prefix(sizeof value);
   } else if constexpr (Sequence<T>) {
     std::uint32_t size = 0;

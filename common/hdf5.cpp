@@ -1,12 +1,20 @@
 #include "common/hdf5.hpp"
 
 #include <cerrno>
+#include <cstdlib>
 #include <cstring>
 #include <fstream>
 
 #include "common/error.hpp"
 
 namespace qrace {
+namespace {
+
+// HDF5 1.10 opens the targets of links and the sources of virtual datasets with locks whatever the access list says,
+// and reads a source that it cannot lock as zeros. Only this variable stops that.
+[[maybe_unused]] const int kLockingOff = setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1);
+
+}  // namespace
 
 H5::FileAccPropList unlocked_access() {
   H5::Exception::dontPrint();

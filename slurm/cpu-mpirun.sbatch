@@ -15,6 +15,8 @@
 #SBATCH --open-mode=append
 #SBATCH --signal=B:USR1@10
 
-# Without qrace on PATH, submit from the root of its checkout.
-type -P qrace-job >/dev/null || exec ./dev exec bash "$0" "$@"
+if ! type -P qrace-job >/dev/null; then
+  [[ -x dev ]] && exec ./dev exec bash "$0" "$@"
+  echo "Put qrace on PATH, or submit from the root of its checkout." >&2 && exit 2
+fi
 exec qrace-job mpirun "$@"

@@ -175,6 +175,12 @@ class StudyReader {
 
 }  // namespace
 
+Json parse_tables(const std::filesystem::path& file, const std::string& text) {
+  return to_json(parse({.file = file, .text = text}));
+}
+
+Json read_tables(const std::filesystem::path& file) { return parse_tables(file, read_text(file)); }
+
 Study read_study(const std::filesystem::path& file, const DataReader& read_data) {
   Study study{.file = file, .text = read_text(file)};
   StudyReader(study).read(read_data);

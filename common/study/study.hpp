@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <functional>
 #include <optional>
@@ -29,5 +30,12 @@ using DataReader = std::function<CandidateReader(Settings* data, const std::file
 
 /// Throws an InputError that names the file, the line, the key and the cure.
 Study read_study(const std::filesystem::path& file, const DataReader& read_data);
+
+/// The keys of [data] that say where its files are. They may change during a race, since the fingerprint may not.
+inline constexpr std::array kDataPathKeys{"path", "test_path"};
+
+/// A study file's tables as they are written, unchecked. Throws InputError if `text` is not TOML.
+Json parse_tables(const std::filesystem::path& file, const std::string& text);
+Json read_tables(const std::filesystem::path& file);
 
 }  // namespace qrace

@@ -1,3 +1,7 @@
+#include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+#include <cctype>
+
 #include "common/launcher.hpp"
 #include "common/text.hpp"
 #include "scheduler/cli/options.hpp"
@@ -31,6 +35,13 @@ RunOptions read_options(const po::variables_map& options, const std::filesystem:
           .salvage = options.contains("salvage")};
 }
 
+std::string shell_word(const std::string& text) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) || std::string_view("/._+-").find(letter) != std::string_view::npos;
+  };
+  return std::ranges::all_of(text, is_plain) ? text : fmt::format("'{}'", boost::replace_all_copy(text, "'", "'\\''"));
+}
+
 ExitStatus run(const po::variables_map& options, const Workshop& workshop) {
   const Stopwatch watch;
   const std::filesystem::path study_file = options["STUDY"].as<std::string>();
@@ -41,7 +52,7 @@ ExitStatus run(const po::variables_map& options, const Workshop& workshop) {
     if (wants_json(options)) {
       print_json(race_json(log));
     } else {
-      fmt::print("{}`qrace report {}` ranks the candidates.\n", verdict_text(log), run_options.log_file.string());
+      fmt::print("{}`qrace report {}` ranks the candidates.\n", verdict_text(log), shell_word(run_options.log_file));
     }
     if (!trouble) return exit_success;
     std::fflush(stdout);

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "common/launcher.hpp"
@@ -26,14 +27,27 @@ Retraining retrain(Crew& crew, const Log& log, std::uint32_t count, const Worker
   if (!certifies(log.study.contest) || !front_runner(log) || summary.loss_bound == kInfinity) {
     throw InputError("--retrain tests a certified bound, and this race has none; verify it without --retrain");
   }
-  const auto turnout = muster(crew, log.study, options);
+  constexpr std::string_view kMoved = "If the study has moved since the race, give its new path with --study";
+  Turnout turnout;
+  try {
+    turnout = muster(crew, log.study, options);
+  } catch (const InputError& error) {
+    throw InputError("{}. {}", error.what(), kMoved);
+  }
   check_same_equipment(log, turnout.data_fingerprint, turnout.backend);
   fmt::print(stderr, "Training {} {}, {} at a time\n", log.study.candidates[*summary.winner].name,
              counted(count, "time"), turnout.slots);
-  std::vector<double> losses;
-  for (const auto& result : train_all(crew, log.study, fresh_runs(*summary.winner, count))) {
-    losses.push_back(result.outcome.loss);
+  const auto results = train_all(crew, log.study, fresh_runs(*summary.winner, count));
+  // Failures are the winner's own only if a run that worked in the race still does.
+  if (std::ranges::any_of(results, [](const Result& result) { return result.outcome.ending == Ending::failed; })) {
+    const auto known = std::ranges::min(log.runs, {}, &LoggedRun::loss).run;
+    if (const auto outcome = train_all(crew, log.study, {&known, 1})[0].outcome; outcome.ending == Ending::failed) {
+      throw InputError("a run that worked in the race fails here, so nothing can be tested. {}. It said:\n{}", kMoved,
+                       outcome.note);
+    }
   }
+  std::vector<double> losses(results.size());
+  std::ranges::transform(results, losses.begin(), [](const Result& result) { return result.outcome.loss; });
   return judge_retraining(log.study.contest.guarantee, summary.loss_bound, losses);
 }
 
@@ -104,7 +118,7 @@ ExitStatus run(const po::variables_map& options, const Workshop& workshop) {
   return with_crew(workshop, [&](Crew& crew) {
     auto result = verify_file(file);
     if (!result.findings.empty()) return conclude(options, result, {});
-    if (options.contains("study")) result.log->study.file = options["study"].as<std::string>();
+    if (options.contains("study")) adopt_data_paths(result.log->study, options["study"].as<std::string>());
     const auto test = retrain(crew, *result.log, *count, workers);
     if (!test.consistent) {
       result.findings.push_back("retraining contradicts the certificate: " + retraining_text(*result.log, test));

@@ -46,8 +46,16 @@ void add_entry(Log& log, Entry entry) {
   if (!entry.note.empty()) log.notes.push_back({entry.run.run, std::move(entry.note)});
 }
 
+Json meaning_of(const Study& study) {
+  Json settings = study.settings;
+  if (auto& data = settings.at("data"); data.is_object()) {
+    for (const char* key : kDataPathKeys) data.erase(key);
+  }
+  return settings;
+}
+
 std::uint64_t race_identity(const Log& log) {
-  auto identity = split(split(split(0, log.study.settings.dump()), log.data_fingerprint), log.backend);
+  auto identity = split(split(split(0, meaning_of(log.study).dump()), log.data_fingerprint), log.backend);
   for (const auto& candidate : log.study.candidates) identity = split(identity, candidate.parameters);
   return identity;
 }

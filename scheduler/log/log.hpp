@@ -79,6 +79,9 @@ Entry make_entry(const Result& result, Seed seed, int rank, double finished_at);
 
 void add_entry(Log& log, Entry entry);
 
+/// A study's settings without the paths of its data.
+Json meaning_of(const Study& study);
+
 /// The same for two logs only if the same run means the same training in both.
 std::uint64_t race_identity(const Log& log);
 

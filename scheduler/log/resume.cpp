@@ -44,7 +44,7 @@ std::vector<const Candidate*> only_in(const Study& study, const Study& other) {
 
 std::vector<std::string> differences_between(const Study& was, const Study& now) {
   std::vector<std::string> differences;
-  compare(was.settings, now.settings, "", differences);
+  compare(meaning_of(was), meaning_of(now), "", differences);
   const auto gone = only_in(was, now);
   const auto added = only_in(now, was);
   if (gone.empty() && added.empty()) return differences;
@@ -78,7 +78,18 @@ std::optional<Log> find_log(const Journal& journal, const Study& study) {
   // The log's order of candidates stays, since its runs refer to it.
   log.study.file = study.file;
   log.study.text = study.text;
+  log.study.settings = study.settings;
   return log;
+}
+
+void adopt_data_paths(Study& logged, const std::filesystem::path& study_file) {
+  logged.file = study_file;
+  auto& data = logged.settings.at("data");
+  if (data.is_null()) return;
+  const Json written = read_tables(study_file).value("data", Json::object());
+  for (const char* key : kDataPathKeys) {
+    if (written.contains(key)) data[key] = written[key];
+  }
 }
 
 void check_same_equipment(const Log& log, const std::string& data_fingerprint, const std::string& backend) {

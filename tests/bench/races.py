@@ -15,7 +15,7 @@ import h5py
 import psutil
 
 # One node needs no network, and MPI then starts in 0.02 s instead of 1 s.
-os.environ.update(OMPI_MCA_pml="ob1", OMPI_MCA_btl="self,sm")
+os.environ.update(OMPI_MCA_pml="ob1", OMPI_MCA_btl="self,vader")
 
 PROGRAM = "synthetic_qrace"
 ULFM = ("--with-ft", "ulfm")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import h5py
 import pytest
-from program import SHOWERS, qrace
+from program import SHOWERS, qrace, qrace_json
 from races import certificate, mpirun, racing, ranks_of, stored_results, wait_for
 
 STUDY = """
@@ -103,3 +103,16 @@ def test_a_nodes_workers_share_one_copy_of_the_data(study):
     assert workers[0]
     assert workers == [workers[0]] * 3
     assert max(private) < 40_000 * 225 * 4
+
+
+def test_data_may_move_during_a_race(study):
+    log = study.with_name("run.h5")
+    qrace("run", study, "--log", log, "--max-runs", "4")
+    study.with_name("showers.h5").rename(study.with_name("moved.h5"))
+    study.write_text(STUDY.replace("showers.h5", "moved.h5"))
+    assert qrace_json("run", study, "--log", log)["status"] == "certified"
+
+    study.with_name("moved.h5").rename(study.with_name("showers.h5"))
+    study.write_text(STUDY)
+    assert "--study" in qrace("verify", log, "--retrain", "3", status=2).stderr
+    assert qrace_json("verify", log, "--retrain", "3", "--study", study)["retrain"]["runs"] == 3

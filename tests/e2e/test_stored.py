@@ -25,7 +25,7 @@ def test_finished_log_of_format_1_opens_whole(stored):
 def test_killed_race_of_format_1_resumes(stored):
     log = stored / "killed-1.h5"
     known = stored_results(log)
-    assert qrace_json("status", log)["runs_trained"] == len(known) == 19
+    assert qrace_json("status", log)["runs_trained"] == len(known) == 24
     assert qrace_json("run", stored / "race-1.toml", "--log", log)["status"] == "certified"
     assert known.items() <= stored_results(log).items()
     assert qrace_json("verify", log)["verified"]

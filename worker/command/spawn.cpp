@@ -67,6 +67,9 @@ Pipe make_pipe() {
 
 pid_t spawn(std::span<const std::string> words, const Environment& environment, const std::filesystem::path& directory,
             std::array<int, 3> streams) {
+  if (std::error_code ignored; !is_directory(directory, ignored)) {
+    throw MachineError("the study's folder, {}, is gone", directory.string());
+  }
   const auto program = find_program(words[0], environment, directory);
   std::vector<std::string> variables;
   for (const auto& [name, value] : environment) variables.push_back(fmt::format("{}={}", name, value));

@@ -27,8 +27,8 @@ std::unique_ptr<TrainerPool> start(const std::vector<std::string>& orders, doubl
   std::vector<std::unique_ptr<Trainer>> trainers;
   trainers.push_back(std::make_unique<Puppet>());
   auto pool = std::make_unique<TrainerPool>(std::move(trainers), run_timeout);
-  std::vector<Job> jobs;
-  for (std::uint32_t i = 0; i < orders.size(); ++i) jobs.push_back({{i, 0}, 0, orders[i]});
+  std::vector<Job> jobs(orders.size());
+  for (std::uint32_t i = 0; i < orders.size(); ++i) jobs[i] = {{i, 0}, 0, orders[i]};
   pool->add(jobs);
   return pool;
 }
