@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstring>
 #include <utility>
@@ -55,8 +57,7 @@ std::size_t File::read(std::uint64_t offset, char* bytes, std::size_t size) cons
   std::size_t done = 0;
   while (done < size) {
     const auto count = TEMP_FAILURE_RETRY(pread(descriptor_, bytes + done, size - done, offset + done));
-    // Over NFS, a file that another host removed goes stale; it then reads as ended.
-    if (count == 0 || (count < 0 && errno == ESTALE)) break;
+    if (count == 0) break;
     if (count < 0) fail("read");
     done += count;
   }
@@ -69,17 +70,26 @@ void File::sync() {
 
 std::uint64_t File::size() const {
   struct stat status{};
-  return fstat(descriptor_, &status) == 0 ? status.st_size : 0;
+  if (fstat(descriptor_, &status) != 0) fail("read");
+  return status.st_size;
 }
 
 bool File::still_has_its_name() const {
   struct stat opened{};
   struct stat named{};
-  return fstat(descriptor_, &opened) == 0 && stat(path_.c_str(), &named) == 0 && opened.st_ino == named.st_ino;
+  if (fstat(descriptor_, &opened) == 0 && stat(path_.c_str(), &named) == 0) return opened.st_ino == named.st_ino;
+  // Over NFS, a file that another host removed is stale.
+  if (errno != ENOENT && errno != ESTALE) fail("find");
+  return false;
 }
 
 void File::fail(std::string_view action) const {
   throw MachineError("cannot {} {}: {}", action, path_.string(), std::strerror(errno));
+}
+
+bool is_machine_fault(int error) {
+  constexpr std::array kFaults{EAGAIN, EDQUOT, EIO, EMFILE, ENFILE, ENOMEM, ENOSPC, ESTALE, ETXTBSY};
+  return std::ranges::find(kFaults, error) != kFaults.end();
 }
 
 void sync_directory(const std::filesystem::path& directory) {

@@ -39,6 +39,9 @@ class File {
   int descriptor_ = -1;
 };
 
+/// Whether an `errno` speaks of the machine, so that trying again may work, and not of what the user asked for.
+bool is_machine_fault(int error);
+
 /// Puts the names in `directory` on disk, on file systems that can.
 void sync_directory(const std::filesystem::path& directory);
 

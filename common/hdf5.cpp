@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "common/error.hpp"
+#include "common/file.hpp"
 
 namespace qrace {
 namespace {
@@ -24,7 +25,10 @@ H5::FileAccPropList unlocked_access() {
 }
 
 H5::H5File open_hdf5(const std::filesystem::path& file) {
-  if (!std::ifstream(file)) throw InputError("{}: {}; check the path", file.string(), std::strerror(errno));
+  if (!std::ifstream(file)) {
+    if (is_machine_fault(errno)) throw MachineError("cannot open {}: {}", file.string(), std::strerror(errno));
+    throw InputError("{}: {}; check the path", file.string(), std::strerror(errno));
+  }
   const auto access = unlocked_access();
   try {
     return {file.string(), H5F_ACC_RDONLY, H5::FileCreatPropList::DEFAULT, access};

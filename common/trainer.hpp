@@ -39,6 +39,9 @@ class Supervisor {
  public:
   virtual ~Supervisor() = default;
 
+  /// Starts the job's clock, for its duration and `run_timeout`. A trainer that was given one job need not call it.
+  virtual void begin(std::size_t /*job*/) {}
+
   /// False once the job is cancelled or out of time: the trainer then drops it and reports nothing for it.
   /// It is cheap, and a trainer asks at least every few tens of milliseconds.
   virtual bool wanted(std::size_t job) = 0;

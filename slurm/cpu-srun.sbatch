@@ -16,7 +16,7 @@
 #SBATCH --signal=B:USR1@10
 
 if ! type -P qrace-job >/dev/null; then
-  [[ -x dev ]] && exec ./dev exec bash "$0" "$@"
+  [[ -x dev ]] && QRACE_NO_BUILD=1 exec ./dev exec bash "$0" "$@"
   echo "Put qrace on PATH, or submit from the root of its checkout." >&2 && exit 2
 fi
-exec qrace-job srun "$@"
+exec qrace-job srun cpu "$@"

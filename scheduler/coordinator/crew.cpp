@@ -10,6 +10,8 @@ namespace qrace {
 namespace {
 
 constexpr int kMostTries = 4;
+/// Fewer, so that one bad worker among good ones is retired before it uses up a run's tries.
+constexpr int kMostLossesInARow = 3;
 /// After losing a run a worker gets nothing for this long, so that a sound one is offered the run first.
 constexpr double kRestSeconds = 0.5;
 /// Once the first worker has the data, the others get this many times as long, or as many timeouts.
@@ -77,7 +79,9 @@ void Crew::take(Worker& worker, Message& message) {
 
 void Crew::take_report(Worker& worker, Report& report) {
   for (auto& result : report.results) {
-    worker.training.erase(result.run);
+    // Once a run has been given to another, the two attempts may have got in each other's way.
+    if (worker.training.erase(result.run) == 0 && result.outcome.ending != Ending::trained) continue;
+    worker.losses_in_a_row = 0;
     const double seconds = result.seconds;
     typical_seconds_ =
         std::isinf(typical_seconds_) ? std::max(seconds, kQueueSeconds) : std::lerp(typical_seconds_, seconds, 0.05);
@@ -87,6 +91,12 @@ void Crew::take_report(Worker& worker, Report& report) {
     if (worker.training.erase(run) == 0 || halting_) continue;
     worker.resting_until = now_ + kRestSeconds;
     lose(run, fmt::format("on rank {}: {}", worker.rank, reason));
+  }
+  if (report.lost.empty() || halting_ || ++worker.losses_in_a_row < kMostLossesInARow) return;
+  const auto working = std::ranges::count(workers_, State::working, &Worker::state);
+  if (working > 1) {
+    retire(worker.rank, "keeps losing runs: " + report.lost.back().reason);
+    times_lost_.clear();
   }
 }
 

@@ -72,6 +72,7 @@ class Crew {
     std::vector<Job> unsent;
     double last_heard = 0;
     double resting_until = 0;
+    int losses_in_a_row = 0;
   };
 
   Worker& at(int rank) { return workers_.at(rank - workers_.front().rank); }

@@ -30,6 +30,9 @@ void announce(const Log& log, const Turnout& turnout) {
 RaceEnd run_study(const Study& study, const RunOptions& options, Crew& crew, const Stopwatch& watch) {
   const Journal journal(options.log_file);
   const WriterLock lock(journal.lock_file(), options.lock_wait);
+  // Loading takes long, and where there are no locks an older writer goes on meanwhile, so the log is read after it.
+  const auto turnout = muster(crew, study, options.workers);
+  auto segments = journal.open_segments();
   auto found = find_log(journal, study);
   const bool resumes = found.has_value();
   if (!resumes && !options.salvage) check_no_orphan(journal);
@@ -38,11 +41,10 @@ RaceEnd run_study(const Study& study, const RunOptions& options, Crew& crew, con
   auto max_runs = options.max_runs;
   if (max_runs && resumes) max_runs = std::max(*max_runs, found->standing.summary.runs);
 
-  const auto turnout = muster(crew, study, options.workers);
   Log log = resumes ? std::move(*found) : Log{study, turnout.data_fingerprint, turnout.backend};
   check_same_equipment(log, turnout.data_fingerprint, turnout.backend);
   const auto damage = options.salvage ? Damage::skip_and_warn : Damage::refuse;
-  if (merge_segments(journal.open_segments(), log, damage) == 0 && is_final(log.standing.summary.status)) {
+  if (merge_segments(segments, log, damage) == 0 && is_final(log.standing.summary.status)) {
     journal.remove_segments(std::numeric_limits<std::uint32_t>::max());
     return {std::move(log)};
   }
@@ -52,6 +54,7 @@ RaceEnd run_study(const Study& study, const RunOptions& options, Crew& crew, con
   const auto race = resume_race(log);
   log.standing = race->standing();
   announce(log, turnout);
+  segments.clear();  // NFS keeps a removed file in its folder while it is open.
   // The writer's thread changes the log's runs and standing, but never its study.
   LogWriter writer(journal, std::move(log));
   Progress progress(study.candidates.size());
@@ -61,7 +64,9 @@ RaceEnd run_study(const Study& study, const RunOptions& options, Crew& crew, con
   progress.show_last(race->summary());
 
   // An empty log of a broken study would only stand in the way of the mended one.
-  if (trouble && trouble->status == exit_bad_input && writer.log().runs.empty()) remove(journal.log_file());
+  if (trouble && trouble->status == exit_bad_input && writer.is_closed() && writer.log().runs.empty()) {
+    remove(journal.log_file());
+  }
   return {std::move(writer.log()), std::move(trouble)};
 }
 

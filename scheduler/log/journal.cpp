@@ -64,12 +64,15 @@ fs::path Journal::draft_file(std::uint32_t number) const { return segment_file(n
 
 std::vector<std::uint32_t> Journal::segment_numbers() const {
   std::vector<std::uint32_t> numbers;
-  std::error_code absent;
-  for (const auto& item : fs::directory_iterator(folder_, absent)) {
+  std::error_code error;
+  for (const auto& item : fs::directory_iterator(folder_, error)) {
     const auto name = item.path().filename().string();
     std::uint32_t number = 0;
     std::from_chars(name.data(), name.data() + name.size(), number);
     if (item.path() == segment_file(number)) numbers.push_back(number);
+  }
+  if (error && error != std::errc::no_such_file_or_directory && error != std::errc::not_a_directory) {
+    throw MachineError("cannot list {}: {}", folder_.string(), error.message());
   }
   std::ranges::sort(numbers);
   return numbers;
@@ -106,6 +109,7 @@ File begin_segment(const fs::path& file, const Log& log) {
   encode(header, Header{.race_identity = race_identity(log)});
   std::string bytes;
   append_record(bytes, header);
+  create_directories(file.parent_path());  // Where there are no locks, an older writer may have removed it as it left.
   File segment(file, O_WRONLY | O_CREAT | O_EXCL);
   segment.write(bytes);
   segment.sync();

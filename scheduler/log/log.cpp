@@ -11,12 +11,23 @@ namespace {
 constexpr std::uint32_t kInstancesWithCurves = 8;
 constexpr std::size_t kLongestCurve = 50;
 constexpr std::size_t kLongestNote = 1000;
+constexpr int kMostReadings = 3;
 
 /// The end of `text`, cut between two UTF-8 characters.
 std::string end_of(const std::string& text) {
   std::size_t begin = text.size() - std::min(text.size(), kLongestNote);
   while (begin < text.size() && (text[begin] & 0xc0) == 0x80) ++begin;
   return text.substr(begin);
+}
+
+Log read_once(const Journal& journal, bool live) {
+  // In this order nothing is missed: a writer renames its log into place before it removes a segment.
+  const auto segments = journal.open_segments();
+  Log log = read_log_file(journal.log_file());
+  if (merge_segments(segments, log, Damage::refuse) > 0) log.standing = resume_race(log)->standing();
+  auto& status = log.standing.summary.status;
+  if (status == Status::running && !live && !journal.has_writer()) status = Status::interrupted;
+  return log;
 }
 
 }  // namespace
@@ -83,18 +94,17 @@ std::unique_ptr<Race> resume_race(const Log& log) {
 }
 
 Log read_log(const std::filesystem::path& file) {
-  // In this order nothing is missed: a writer renames its log into place before it removes a segment.
   const Journal journal(file);
   const bool live = journal.has_writer();
-  const auto segments = journal.open_segments();
-  Log log = read_log_file(file);
-
-  if (merge_segments(segments, log, Damage::refuse) > 0) {
-    log.standing = resume_race(log)->standing();
+  // Over NFS, a file goes stale under its reader when a writer on another host replaces it.
+  for (int attempt = 1; live && attempt < kMostReadings; ++attempt) {
+    try {
+      return read_once(journal, live);
+    } catch (const Error&) {
+      continue;
+    }
   }
-  auto& status = log.standing.summary.status;
-  if (status == Status::running && !live && !journal.has_writer()) status = Status::interrupted;
-  return log;
+  return read_once(journal, live);
 }
 
 }  // namespace qrace

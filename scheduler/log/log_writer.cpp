@@ -61,6 +61,10 @@ void LogWriter::close(double now, Standing standing) {
   if (rewriting_.valid()) rewriting_.wait();
   bring_up_to_date(now, std::move(standing));
   rewrite();
+  closed_ = true;
+  {
+    const File last = std::move(segment_);
+  }  // NFS keeps a removed file in its folder while it is open.
   journal_.remove_segments(segment_number_ + 1);
 }
 

@@ -24,6 +24,7 @@ class LogWriter {
 
   /// Writes the log and removes the journal. If it throws, the old log and the journal are still whole.
   void close(double now, Standing standing);
+  bool is_closed() const { return closed_; }
 
   /// Only before the first `tend`, and after `close` has returned or thrown.
   Log& log() { return log_; }
@@ -43,6 +44,7 @@ class LogWriter {
   bool segment_is_torn_ = false;
   std::vector<Entry> held_;  // Those that arrive meanwhile.
   bool stale_ = false;
+  bool closed_ = false;
   Every look_around_;
   double next_rewrite_;
   std::future<double> rewriting_;

@@ -19,14 +19,17 @@ constexpr double kLongestPause = 0.2;
 // when another part of the process closes the file.
 struct flock whole_file() { return {.l_type = F_WRLCK, .l_whence = SEEK_SET}; }
 
+void make_folder(const fs::path& folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (!error) return;
+  if (is_machine_fault(error.value())) throw MachineError("cannot make {}: {}", folder.string(), error.message());
+  throw InputError("cannot make {}: {}; put the log where you can write", folder.string(), error.message());
+}
+
 /// Nothing if another process holds the lock, or has just removed the file.
 std::optional<File> try_lock(const fs::path& path) {
-  std::error_code error;
-  fs::create_directories(path.parent_path(), error);
-  if (error) {
-    throw InputError("cannot make {}: {}; put the log where you can write", path.parent_path().string(),
-                     error.message());
-  }
+  make_folder(path.parent_path());
   auto file = File::open_if_there(path, O_RDWR | O_CREAT);
   if (!file) return {};
   auto lock = whole_file();
@@ -51,6 +54,8 @@ WriterLock::WriterLock(const fs::path& file, double seconds) {
 WriterLock::~WriterLock() {
   const auto folder = file_->path().parent_path();
   std::error_code harmless;
+  // Where there are no locks, whatever else is here may be a newer writer's.
+  if (std::distance(fs::directory_iterator(folder, harmless), fs::directory_iterator()) > 1) return;
   fs::remove(file_->path(), harmless);
   file_.reset();  // NFS keeps a removed file in its folder while it is open.
   fs::remove(folder, harmless);

@@ -14,7 +14,7 @@ class WriterLock {
   /// Makes the file and its folder. Waits up to `seconds` for another writer to leave, then throws InputError.
   WriterLock(const std::filesystem::path& file, double seconds);
   WriterLock(const WriterLock&) = delete;
-  /// Removes the file, and its folder if that is then empty.
+  /// Removes the file and its folder, unless that holds more.
   ~WriterLock();
 
  private:

@@ -34,6 +34,7 @@ def configure(folder: Path) -> None:
         # A requeued job waits until its credential has expired.
         "AuthInfo": f"socket={folder}/munge.socket,cred_expire=5",
         "StateSaveLocation": folder,
+        "TmpFS": folder,  # PMIx names its folder after the job, and refuses one that an earlier cluster left.
         "SlurmdSpoolDir": folder / "spool",
         "SlurmctldPidFile": folder / "slurmctld.pid",
         "SlurmdPidFile": folder / "slurmd.pid",

@@ -204,3 +204,18 @@ def test_without_locks_the_older_writer_gives_way(study, log, undisturbed):
     assert (older.returncode, "taken over" in err) == (2, True)
     assert certificate(newer.stdout) == undisturbed
     assert json.loads(synthetic("status", log, "--json").stdout).items() >= undisturbed.items()
+
+
+def test_journal_that_cannot_be_listed_is_not_taken_for_empty(study, log, killed):
+    known = stored_results(log)
+    assert "cannot list" in synthetic("run", study, "--log", log, status=75, env=faulty("list:1")).stderr
+    assert stored_results(log) == known
+
+
+def test_worker_that_loses_every_run_is_retired(tmp_path, log):
+    study = write_study(tmp_path, seconds=2.5)
+    environment = os.environ | {"QRACE_LOSING_RANK": "2"}
+    assert (
+        "rank 2 keeps losing runs"
+        in synthetic("run", study, "--log", log, "--max-runs=2", ranks=3, env=environment).stderr
+    )

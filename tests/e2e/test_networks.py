@@ -160,6 +160,8 @@ def test_activations(check):
 
 def test_optimizers_with_decay_momentum_and_schedules(check):
     for optimizer in OPTIMIZERS:
+        if optimizer == "nadam" and torch.__version__.startswith("1."):
+            continue  # Its NAdam multiplies by one momentum twice, which PyTorch 2 mended.
         keys = {"optimizer": optimizer, "learning_rate": {"sgd": 0.03, "adadelta": 1}.get(optimizer, 0.002)}
         check(keys, keys | {"weight_decay": 0.1, "schedule": "linear"}, keys | {"momentum": 0.7, "schedule": "cosine"})
 

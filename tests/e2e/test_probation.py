@@ -73,3 +73,10 @@ def test_script_that_vanishes_harms_neither_the_race_nor_its_test(own):
     assert endings(log) == {0}
     script.rename(gone)
     assert "worked in the race fails here" in qrace("verify", log, "--retrain", "3", status=2).stderr
+
+
+def test_training_that_a_signal_cuts_short_is_not_scored(own):
+    # As under scancel, the command and its worker both get the signal.
+    own.with_name("train.sh").write_text('sleep 0.2; kill -TERM "$PPID"; echo 9.9')
+    qrace("run", own, "--log", own.with_name("run.h5"), status=75)
+    assert not stored_results(own.with_name("run.h5"))

@@ -1,6 +1,7 @@
 // Preloaded into qrace to make its disk misbehave. QRACE_FAULT chooses how:
 //   sync:N    every fdatasync from the Nth on fails, as on a dying disk
 //   rename:N  every rename from the Nth on fails
+//   list:N    the Nth listing of a journal's folder fails
 //   no-locks  the file system has no locks
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -42,6 +43,18 @@ extern "C" int fdatasync(int descriptor) {
 extern "C" int rename(const char* from, const char* to) noexcept {
   static std::atomic<long> calls;
   return is_due("rename:", calls) ? fail(EIO) : real<int(const char*, const char*)>("rename")(from, to);
+}
+
+extern "C" int openat(int folder, const char* path, int flags, ...) {
+  va_list arguments;
+  va_start(arguments, flags);
+  const int mode = va_arg(arguments, int);
+  va_end(arguments);
+  static std::atomic<long> calls;
+  static std::atomic<bool> failed;
+  if (std::string_view(path).ends_with(".journal") && is_due("list:", calls) && !failed.exchange(true))
+    return fail(EIO);
+  return real<int(int, const char*, int, ...)>("openat")(folder, path, flags, mode);
 }
 
 extern "C" int fcntl(int descriptor, int command, ...) {

@@ -2,7 +2,7 @@
 //
 // A run sleeps for `seconds`. Its loss is `level` times a log-normal of width `spread`, or it diverges with probability
 // `diverging`. With probability `flaky` the machine loses it, whatever its seed. With probability `failing` it fails,
-// and so does every run on the rank that QRACE_BROKEN_RANK names.
+// as does every run on the rank that QRACE_BROKEN_RANK names. The one that QRACE_LOSING_RANK names loses every run.
 #include <cmath>
 #include <random>
 
@@ -29,12 +29,18 @@ struct Model {
   double level, spread, diverging, failing, flaky, seconds;
 };
 
+bool is_rank(const char* variable) {
+  const char* rank = std::getenv(variable);
+  return rank && std::to_string(launch_rank()) == rank;
+}
+
 class SyntheticTrainer final : public Trainer {
  public:
   void train(std::span<const Job> jobs, Supervisor& supervisor) override {
     Settings settings(Json::parse(jobs[0].parameters), "a job");
     const Model model(settings);
-    if (chance_.uniform() < model.flaky) throw MachineError("the made-up machine failed");
+    if (chance_.uniform() < model.flaky || is_rank("QRACE_LOSING_RANK"))
+      throw MachineError("the made-up machine failed");
     for (const Stopwatch watch; watch.seconds() < model.seconds;) {
       if (!supervisor.wanted(0)) return;
       std::this_thread::sleep_for(Seconds(std::min(0.01, model.seconds - watch.seconds())));
@@ -42,7 +48,7 @@ class SyntheticTrainer final : public Trainer {
     Random random(jobs[0].seed);
     const double loss = model.level * std::exp(model.spread * random.normal());
     const bool diverges = random.uniform() < model.diverging;
-    if (broken_ || random.uniform() < model.failing) {
+    if (is_rank("QRACE_BROKEN_RANK") || random.uniform() < model.failing) {
       supervisor.finish(0, {.ending = Ending::failed, .note = "the made-up trainer crashed"});
     } else {
       supervisor.finish(0, {.loss = diverges ? std::nan("") : loss});
@@ -50,8 +56,6 @@ class SyntheticTrainer final : public Trainer {
   }
 
  private:
-  const char* broken_rank_ = std::getenv("QRACE_BROKEN_RANK");
-  bool broken_ = broken_rank_ && std::to_string(launch_rank()) == broken_rank_;
   Random chance_{std::random_device{}()};
 };
 

@@ -11,6 +11,8 @@
 #include <cstring>
 #include <vector>
 
+#include "common/file.hpp"
+
 namespace qrace {
 namespace {
 
@@ -33,9 +35,7 @@ std::filesystem::path find_program(const std::string& name, const Environment& e
 
 [[noreturn]] void reject(const std::string& name, const std::filesystem::path& program, int error) {
   const auto message = fmt::format(R"(cannot start "{}", the study's "command": {})", name, std::strerror(error));
-  if (error == EAGAIN || error == ENOMEM || error == EMFILE || error == ENFILE || error == ETXTBSY || error == EIO) {
-    throw MachineError("{}", message);
-  }
+  if (is_machine_fault(error)) throw MachineError("{}", message);
   std::error_code ignored;
   const char* cure = "its path is relative to the study file";
   if (error == EACCES) cure = "make it executable, or name its interpreter first";

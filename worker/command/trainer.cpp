@@ -38,6 +38,13 @@ std::optional<Outcome> run_once(Child& child, const Words& words, const Wanted& 
   return {};
 }
 
+/// Slurm signals a command and its worker in no set order. A command that ends on the signal, even with a loss, was cut
+/// short, so the worker waits a moment for its own.
+void check_not_signalled(double seconds_run) {
+  if (seconds_run > 0.05) std::this_thread::sleep_for(Seconds(std::min(seconds_run / 50, 0.25)));
+  if (const auto signal = stop_signal()) throw MachineError("stopped by {}", *signal);
+}
+
 /// A persistent command.
 class Resident {
  public:
@@ -116,8 +123,12 @@ class CommandTrainer final : public Trainer {
     for (std::size_t i = 0; i < jobs.size(); ++i) {
       if (!supervisor.wanted(i)) continue;
       try {
-        if (auto outcome = run(jobs[i], [&] { return supervisor.wanted(i); }))
+        supervisor.begin(i);
+        const Stopwatch watch;
+        if (auto outcome = run(jobs[i], [&] { return supervisor.wanted(i); })) {
+          check_not_signalled(watch.seconds());
           supervisor.finish(i, std::move(*outcome));
+        }
       } catch (const std::filesystem::filesystem_error& error) {
         throw MachineError("cannot make {} for a run's output: {}", error.path1().string(), error.code().message());
       }

@@ -28,6 +28,7 @@ class Deputy final : public Supervisor {
   }
   std::span<const Job> jobs() const { return jobs_; }
 
+  void begin(std::size_t job) override { chief_.begin(positions_[job]); }
   bool wanted(std::size_t job) override { return chief_.wanted(positions_[job]); }
   void finish(std::size_t job, Outcome outcome) override { chief_.finish(positions_[job], std::move(outcome)); }
 
@@ -44,7 +45,7 @@ class MixedTrainer final : public Trainer {
     for (const auto& name : families) trainers_[name] = find_family(name).make_trainer(workplace);
   }
 
-  /// The least of them, since a job that waited within a batch would be charged the time.
+  /// The least of them, so that no job waits behind another family's while a worker idles.
   std::size_t capacity() const override {
     std::size_t least = std::numeric_limits<std::size_t>::max();
     for (const auto& [name, trainer] : trainers_) least = std::min(least, trainer->capacity());
@@ -81,10 +82,10 @@ Equipment equip(const Setup& setup, Node& node) {
     equipment.ready.data_fingerprint = fmt::format("{:016x}", stock->data.fingerprint);
   }
 
-  const auto backend = choose_backend(setup.device);
-  const bool one_a_core = backend.device != Device::cuda && std::ranges::all_of(setup.families, [](const auto& name) {
-                            return find_family(name).keeps_to_one_core;
-                          });
+  // A study of commands alone uses none of our engines, and so runs on any build whatever the device.
+  const auto is_built_in = [](const std::string& name) { return find_family(name).keeps_to_one_core; };
+  const auto backend = choose_backend(std::ranges::any_of(setup.families, is_built_in) ? setup.device : Device::cpu);
+  const bool one_a_core = backend.device != Device::cuda && std::ranges::all_of(setup.families, is_built_in);
   const int trainers = setup.trainers > 0 ? static_cast<int>(setup.trainers) : one_a_core ? node.seat.cores : 1;
   workplace.device = backend.device;
   workplace.worker_on_node = node.seat.index;

@@ -1,5 +1,7 @@
 #include "worker/loop/serve.hpp"
 
+#include <cstdlib>
+
 #include "common/clock.hpp"
 #include "common/signals.hpp"
 #include "worker/loop/trainer_pool.hpp"
@@ -12,12 +14,21 @@ constexpr double kHeartbeatsPerTimeout = 6;
 constexpr double kTimeoutsOfPatience = 10;
 /// While all trainers work, only a cancellation can be waiting, and each poll takes time from them.
 constexpr double kBusyPause = 0.02;
+/// A trainer that takes longer to stop, at the end, hangs in a driver or on a dead mount.
+constexpr Seconds kLongestRest{10};
 
 class Worker {
  public:
   Worker(Channel& channel, const std::function<Equipment(const Setup&)>& equip) : channel_(channel), equip_(equip) {}
 
   ExitStatus run() {
+    const auto status = work();
+    if (pool_ && !pool_->comes_to_rest(kLongestRest)) std::_Exit(status);
+    return status;
+  }
+
+ private:
+  ExitStatus work() {
     while (true) {
       while (auto letter = channel_.receive()) {
         // Under ULFM a worker hears of other workers' deaths too.
@@ -39,13 +50,12 @@ class Worker {
     }
   }
 
- private:
   void take(const Setup& setup) {
     try {
       auto equipment = equip_(setup);
       for (const auto& trainer : equipment.trainers) equipment.ready.slots += trainer->capacity();
       data_ = std::move(equipment.data);
-      pool_.emplace(std::move(equipment.trainers), setup.run_timeout);
+      pool_.emplace(std::move(equipment.trainers), setup.run_timeout, setup.worker_timeout);
       send(std::move(equipment.ready));
     } catch (...) {
       complain(current_trouble());

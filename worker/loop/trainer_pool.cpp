@@ -4,43 +4,49 @@
 #include <cmath>
 
 #include "common/duration.hpp"
-#include "common/signals.hpp"
 
 namespace qrace {
 
 /// The jobs of one call of Trainer::train. The pool's mutex guards all changes.
-class TrainerPool::Batch final : public Supervisor {
+class TrainerPool::Shift final : public Supervisor {
  public:
-  Batch(TrainerPool& pool, std::vector<Job> jobs)
-      : pool_(pool), jobs_(std::move(jobs)), states_(jobs_.size()), began_(pool.clock_.now()) {}
+  Shift(TrainerPool& pool, std::vector<Job> jobs) : pool_(pool), jobs_(std::move(jobs)), tasks_(jobs_.size()) {
+    if (tasks_.size() == 1) tasks_[0].began = pool_.clock_.now();
+  }
 
   std::span<const Job> jobs() const { return jobs_; }
-  double began() const { return began_; }
 
-  bool wanted(std::size_t job) override { return states_[job] == State::training; }
+  void begin(std::size_t job) override {
+    const std::lock_guard lock(pool_.mutex_);
+    tasks_[job].began = pool_.clock_.now();
+    tasks_[job].watch = {};
+  }
+
+  bool wanted(std::size_t job) override { return tasks_[job].state == State::training; }
 
   void finish(std::size_t job, Outcome outcome) override {
-    const double seconds = watch_.seconds();
-    if (outcome.ending == Ending::failed && killed_with_the_job(seconds)) return;
     const std::lock_guard lock(pool_.mutex_);
     // A cancelled run that finished all the same is kept. One that timed out is reported already.
-    if (states_[job].exchange(State::finished) == State::timed_out) return;
-    report(job, std::move(outcome), seconds);
+    if (tasks_[job].state.exchange(State::finished) != State::timed_out) report(job, std::move(outcome));
   }
 
   void cancel_if(const auto& chosen) {
     for (std::size_t job = 0; job < jobs_.size(); ++job) {
-      if (wanted(job) && chosen(jobs_[job])) states_[job] = State::cancelled;
+      if (wanted(job) && chosen(jobs_[job])) tasks_[job].state = State::cancelled;
     }
   }
 
-  void time_out() {
+  /// Times jobs out. Returns how long the trainer has gone on since it had nothing left to do.
+  double check(double now) {
     for (std::size_t job = 0; job < jobs_.size(); ++job) {
       if (!wanted(job)) continue;
-      states_[job] = State::timed_out;
-      const auto note = "stopped at the run_timeout of " + format_duration(pool_.run_timeout_);
-      report(job, {.ending = Ending::timed_out, .note = note}, watch_.seconds());
+      last_wanted_ = now;
+      if (now - tasks_[job].began <= pool_.run_timeout_) continue;
+      tasks_[job].state = State::timed_out;
+      report(job, {.ending = Ending::timed_out,
+                   .note = "stopped at the run_timeout of " + format_duration(pool_.run_timeout_)});
     }
+    return now - (last_wanted_ = std::min(last_wanted_, now));
   }
 
   void lose_unfinished(const std::string& reason) {
@@ -50,28 +56,29 @@ class TrainerPool::Batch final : public Supervisor {
   }
 
  private:
-  /// Slurm signals a command and its worker in no set order, and a command that exits on the signal has not failed.
-  static bool killed_with_the_job(double seconds) {
-    std::this_thread::sleep_for(Seconds(std::min(seconds / 4, 0.5)));
-    return stop_signal().has_value();
-  }
+  enum class State { training, finished, cancelled, timed_out };
+  struct Task {
+    std::atomic<State> state = State::training;
+    double began = kInfinity;
+    Stopwatch watch;
+  };
 
-  void report(std::size_t job, Outcome outcome, double seconds) {
+  void report(std::size_t job, Outcome outcome) {
     if (std::isnan(outcome.loss)) outcome.ending = Ending::diverged;
     if (outcome.ending != Ending::trained) outcome.loss = kInfinity;
-    pool_.news_.report.results.push_back({jobs_[job].run, std::move(outcome), static_cast<float>(seconds)});
+    const auto seconds = static_cast<float>(tasks_[job].watch.seconds());
+    pool_.news_.report.results.push_back({jobs_[job].run, std::move(outcome), seconds});
     pool_.news_arrived_.notify_one();
   }
 
   TrainerPool& pool_;
   std::vector<Job> jobs_;
-  std::vector<std::atomic<State>> states_;
-  double began_;
-  Stopwatch watch_;
+  std::vector<Task> tasks_;
+  double last_wanted_ = kInfinity;
 };
 
-TrainerPool::TrainerPool(std::vector<std::unique_ptr<Trainer>> trainers, double run_timeout)
-    : trainers_(std::move(trainers)), run_timeout_(run_timeout) {
+TrainerPool::TrainerPool(std::vector<std::unique_ptr<Trainer>> trainers, double run_timeout, double patience)
+    : trainers_(std::move(trainers)), run_timeout_(run_timeout), patience_(patience) {
   for (auto& trainer : trainers_) threads_.emplace_back([this, &trainer] { work(*trainer); });
 }
 
@@ -93,13 +100,13 @@ void TrainerPool::cancel(std::vector<RunId> runs) {
   const auto chosen = [&](const Job& job) { return std::ranges::binary_search(runs, job.run); };
   const std::lock_guard lock(mutex_);
   std::erase_if(queue_, chosen);
-  for (auto* batch : batches_) batch->cancel_if(chosen);
+  for (auto* shift : shifts_) shift->cancel_if(chosen);
 }
 
 void TrainerPool::cancel_all() {
   const std::lock_guard lock(mutex_);
   queue_.clear();
-  for (auto* batch : batches_) batch->cancel_if([](const Job&) { return true; });
+  for (auto* shift : shifts_) shift->cancel_if([](const Job&) { return true; });
 }
 
 TrainerPool::News TrainerPool::collect(Seconds pause) {
@@ -107,15 +114,23 @@ TrainerPool::News TrainerPool::collect(Seconds pause) {
   news_arrived_.wait_for(lock, pause,
                          [&] { return !news_.report.results.empty() || !news_.report.lost.empty() || news_.trouble; });
   const double now = clock_.now();
-  for (auto* batch : batches_) {
-    if (now - batch->began() > run_timeout_) batch->time_out();
+  std::size_t stuck = 0;
+  for (auto* shift : shifts_) stuck += shift->check(now) > patience_;
+  if (stuck == trainers_.size()) {
+    for (const auto& job : std::exchange(queue_, {})) news_.report.lost.push_back({job.run, "its trainers are stuck"});
   }
   return std::exchange(news_, {});
 }
 
 bool TrainerPool::busy() {
   const std::lock_guard lock(mutex_);
-  return batches_.size() == trainers_.size();
+  return shifts_.size() == trainers_.size();
+}
+
+bool TrainerPool::comes_to_rest(Seconds limit) {
+  cancel_all();
+  std::unique_lock lock(mutex_);
+  return news_arrived_.wait_for(lock, limit, [&] { return shifts_.empty(); });
 }
 
 void TrainerPool::work(Trainer& trainer) {
@@ -124,22 +139,22 @@ void TrainerPool::work(Trainer& trainer) {
     work_arrived_.wait(lock, [&] { return closing_ || !queue_.empty(); });
     if (closing_) return;
     const auto end = queue_.begin() + std::min(trainer.capacity(), queue_.size());
-    Batch batch(*this, {std::move_iterator(queue_.begin()), std::move_iterator(end)});
+    Shift shift(*this, {std::move_iterator(queue_.begin()), std::move_iterator(end)});
     queue_.erase(queue_.begin(), end);
-    const auto entry = batches_.insert(batches_.end(), &batch);
+    const auto entry = shifts_.insert(shifts_.end(), &shift);
 
     lock.unlock();
     Trouble trouble{exit_resumable, "its trainer dropped it"};
     try {
-      trainer.train(batch.jobs(), batch);
+      trainer.train(shift.jobs(), shift);
     } catch (...) {
       trouble = current_trouble();
     }
     lock.lock();
 
-    batches_.erase(entry);
+    shifts_.erase(entry);
     if (trouble.status == exit_resumable) {
-      batch.lose_unfinished(trouble.message);
+      shift.lose_unfinished(trouble.message);
     } else {
       news_.trouble = std::move(trouble);
     }

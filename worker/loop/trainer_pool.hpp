@@ -18,7 +18,8 @@ namespace qrace {
 /// Threads that train a queue of jobs, one for each trainer. One other thread calls all its methods.
 class TrainerPool {
  public:
-  TrainerPool(std::vector<std::unique_ptr<Trainer>> trainers, double run_timeout);
+  /// A trainer that goes on for `patience` seconds with nothing wanted is stuck. If all are, queued jobs are lost.
+  TrainerPool(std::vector<std::unique_ptr<Trainer>> trainers, double run_timeout, double patience);
   ~TrainerPool();
 
   void add(std::vector<Job> jobs);
@@ -35,20 +36,23 @@ class TrainerPool {
   /// Whether every trainer is at work.
   bool busy();
 
+  /// Cancels everything. False if a trainer does not stop within `limit`; destroying the pool would then hang.
+  bool comes_to_rest(Seconds limit);
+
  private:
-  enum class State { training, finished, cancelled, timed_out };
-  class Batch;
+  class Shift;
 
   void work(Trainer& trainer);
 
   std::vector<std::unique_ptr<Trainer>> trainers_;
   double run_timeout_;
+  double patience_;
 
   std::mutex mutex_;  // Guards all below.
   std::condition_variable work_arrived_;
   std::condition_variable news_arrived_;
   std::deque<Job> queue_;
-  std::list<Batch*> batches_;
+  std::list<Shift*> shifts_;
   News news_;
   AwakeClock clock_;
   bool closing_ = false;

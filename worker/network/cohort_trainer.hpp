@@ -20,6 +20,7 @@ class CohortTrainer final : public Trainer {
 
   void train(std::span<const Job> jobs, Supervisor& supervisor) override {
     for (const Group& group : form_cohorts(jobs)) {
+      for (const auto job : group.jobs) supervisor.begin(job);
       train_cohort(
           *engine_, group.trainings, [&](std::size_t i) { return supervisor.wanted(group.jobs[i]); },
           [&](std::size_t i, auto trained) { supervisor.finish(group.jobs[i], std::move(trained.outcome)); });

@@ -16,6 +16,8 @@ class Puppet final : public Trainer {
     for (std::size_t job = 0; job < jobs.size(); ++job) {
       const auto& order = jobs[job].parameters;
       if (order == "run out of memory") throw std::bad_alloc();
+      supervisor.begin(job);
+      if (order == "stick") std::this_thread::sleep_for(Seconds(1));
       if (order == "refuse") throw InputError("no such program");
       while (order == "hang" && supervisor.wanted(job)) std::this_thread::sleep_for(Seconds(0.001));
       if (supervisor.wanted(job)) supervisor.finish(job, {.loss = order == "diverge" ? std::nan("") : 1});
@@ -23,10 +25,11 @@ class Puppet final : public Trainer {
   }
 };
 
-std::unique_ptr<TrainerPool> start(const std::vector<std::string>& orders, double run_timeout = kInfinity) {
+std::unique_ptr<TrainerPool> start(const std::vector<std::string>& orders, double run_timeout = kInfinity,
+                                   double patience = kInfinity) {
   std::vector<std::unique_ptr<Trainer>> trainers;
   trainers.push_back(std::make_unique<Puppet>());
-  auto pool = std::make_unique<TrainerPool>(std::move(trainers), run_timeout);
+  auto pool = std::make_unique<TrainerPool>(std::move(trainers), run_timeout, patience);
   std::vector<Job> jobs(orders.size());
   for (std::uint32_t i = 0; i < orders.size(); ++i) jobs[i] = {{i, 0}, 0, orders[i]};
   pool->add(jobs);
@@ -67,6 +70,17 @@ TEST(TrainerPool, SaysNothingOfCancelledRuns) {
 
 TEST(TrainerPool, TimesARunOut) {
   EXPECT_EQ(wait_for(*start({"hang"}, 0.02), 1).results.at(0).outcome.ending, Ending::timed_out);
+}
+
+TEST(TrainerPool, ChargesNoRunForTheTimeThatItWaited) {
+  EXPECT_EQ(wait_for(*start({"hang", "train"}, 0.3), 2).results.at(1).outcome.ending, Ending::trained);
+}
+
+TEST(TrainerPool, GivesBackTheQueueOfAStuckTrainer) {
+  const auto pool = start({"stick"}, 0.02, 0.02);
+  EXPECT_EQ(wait_for(*pool, 1).results.at(0).outcome.ending, Ending::timed_out);
+  pool->add({{{1, 0}, 0, "train"}});
+  EXPECT_EQ(wait_for(*pool, 1).lost.at(0).reason, "its trainers are stuck");
 }
 
 TEST(TrainerPool, PassesBadInputOn) {
