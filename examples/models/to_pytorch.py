@@ -60,8 +60,9 @@ class Network(nn.Module):
 
 
 class Model(nn.Module):
-    """Takes cells as [event][channel][height][width] and scalars as [event][scalar], in the data's units.
+    """Takes cells as the data file stores them, and scalars as [event][scalar], both in the data's units.
 
+    Several inputs must first be joined: flat ones end to end, and grids along their axis of layers.
     Gives [event][output]: the targets, or a classifier's logits.
     """
 
@@ -72,9 +73,25 @@ class Model(nn.Module):
                 raise ValueError(f"{path} is not a qrace model of format 1")
             self.data = json.loads(file["data"][0])
             self.shape = [int(file.attrs[name]) for name in ("channels", "height", "width")]
+            self.scalars = int(file.attrs["scalars"])
             self.networks = nn.ModuleList(Network(group) for group in file["networks"].values())
 
+    def arrange(self, cells: Tensor) -> Tensor:
+        """Gives [event][channel][height][width]."""
+        channels, height, width = self.shape
+        layers_last = self.data.get("layers_last", False)
+        stored = [height, width, channels] if layers_last else self.shape
+        given = [size for size in cells.shape[1:] if size > 1]
+        is_reshaped = "shape" in self.data and cells.shape[1:].numel() == channels * height * width
+        if not is_reshaped and given != [size for size in stored if size > 1]:
+            raise ValueError(f"the model needs {stored} cells an event, and got {list(cells.shape[1:])}")
+        cells = cells.reshape(-1, *stored)
+        return cells.permute(0, 3, 1, 2) if layers_last else cells
+
     def forward(self, cells: Tensor, scalars: Tensor | None = None) -> Tensor:
+        if (0 if scalars is None else scalars.shape[1:].numel()) != self.scalars:
+            raise ValueError(f"the model needs {self.scalars} scalars an event")
+        cells = self.arrange(cells)
         if self.data["cell_scaling"] == "sqrt":
             cells = cells.sign() * cells.abs().sqrt()
         elif self.data["cell_scaling"] == "log":
@@ -92,4 +109,4 @@ if __name__ == "__main__":
     model = Model(sys.argv[1])
     with h5py.File(sys.argv[2]) as events:  # For a model with one input and no scalars.
         first = torch.tensor(events[model.data["inputs"][0]][:5].astype("f4"))
-    print(model(first.reshape(-1, *model.shape)).detach().numpy())
+    print(model(first).detach().numpy())

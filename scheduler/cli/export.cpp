@@ -5,6 +5,8 @@
 #include "common/version.hpp"
 #include "scheduler/cli/options.hpp"
 #include "scheduler/coordinator/jobs.hpp"
+#include "scheduler/log/resume.hpp"
+#include "scheduler/report/text_report.hpp"
 #include "scheduler/report/wording.hpp"
 
 namespace qrace {
@@ -22,7 +24,7 @@ void describe(po::options_description& options) {
   add("instance", po::value<std::int64_t>()->value_name("N"), "one logged run of it (default: a typical one)");
   add("device", text_value("NAME"), "cpu, cuda, auto or torch-cpu (default: that of the race)");
   add("study", text_value("STUDY"),
-      "where the study file is now, if it has moved: data and commands are found from there");
+      "the study file as it is now, if it or its data have moved: only its paths are read");
 }
 
 std::string text_or(const po::variables_map& options, const char* name, const std::string& fallback) {
@@ -49,6 +51,13 @@ double bound_of(const Log& log, std::uint32_t candidate) {
   return holds && summary.winner == candidate ? summary.loss_bound : kInfinity;
 }
 
+/// A certified mean is one of capped losses, and so is its bound.
+bool meets_bound(const Log& log, std::uint32_t candidate, double loss) {
+  const auto& guarantee = log.study.contest.guarantee;
+  const double cap = guarantee.criterion == Criterion::mean ? guarantee.loss_cap.value_or(kInfinity) : kInfinity;
+  return loss < kInfinity && std::min(loss, cap) <= bound_of(log, candidate);
+}
+
 /// The counted runs that meet the bound, from the median outwards. The best would owe its place to luck on the test
 /// set. If none was counted, look-ahead serves.
 std::vector<LoggedRun> typical_runs(const Log& log, std::uint32_t candidate) {
@@ -61,7 +70,7 @@ std::vector<LoggedRun> typical_runs(const Log& log, std::uint32_t candidate) {
   std::vector<LoggedRun> typical;
   for (std::ptrdiff_t step = 0; step < std::ssize(runs); ++step) {
     const LoggedRun& run = runs[step % 2 ? median + (step + 1) / 2 : median - step / 2];
-    if (run.ending == Ending::trained && run.loss <= bound_of(log, candidate)) typical.push_back(run);
+    if (meets_bound(log, candidate, run.loss)) typical.push_back(run);
   }
   return typical;
 }
@@ -107,6 +116,9 @@ std::string describe_loss(const Outcome& outcome, const LoggedRun& logged) {
   const bool trained = outcome.ending == Ending::trained;
   const auto loss = trained ? format_loss(outcome.loss) : std::string(kEndingNames[static_cast<int>(outcome.ending)]);
   if (outcome.loss == logged.loss) return loss + (trained ? ", the same as in the log, to the bit" : ", as in the log");
+  if (outcome.ending == Ending::failed || outcome.ending == Ending::timed_out) {
+    return fmt::format("{}, and the log has {}", loss, logged.loss);
+  }
   return fmt::format(
       "{}, and the log has {}: the training did not repeat exactly, as happens on another kind of "
       "processor, on a GPU and in another release",
@@ -129,7 +141,7 @@ Json make_record(const Log& log, const LoggedRun& run, const Retrained& retraine
           {"logged_loss", run.loss},
           {"matches_log", loss == run.loss},
           {"loss_bound", bound},
-          {"meets_bound", bound < kInfinity ? Json(loss <= bound) : Json()},
+          {"meets_bound", bound < kInfinity ? Json(meets_bound(log, run.run.candidate, loss)) : Json()},
           {"holdout_loss", retrained.holdout_loss ? Json(*retrained.holdout_loss) : Json()},
           {"weights", retrained.weights},
           {"backend", retrained.backend},
@@ -138,7 +150,7 @@ Json make_record(const Log& log, const LoggedRun& run, const Retrained& retraine
 }
 
 void print_text(const Log& log, const LoggedRun& run, const Retrained& retrained, const Json& record, bool is_typical) {
-  const auto say = [](std::string_view label, std::string_view text) { fmt::print("  {:<13}{}\n", label, text); };
+  const auto say = [](std::string_view label, const std::string& text) { fmt::print("{}", labelled(label, text)); };
   const auto& name = log.study.candidates[run.run.candidate].name;
   fmt::print("Retrained instance {} of {}, {}\n", run.run.instance, name, describe_role(log, run.run.candidate));
   say("candidate", describe_parameters(record["parameters"]));
@@ -146,8 +158,10 @@ void print_text(const Log& log, const LoggedRun& run, const Retrained& retrained
   say("loss", describe_loss(retrained.outcome, run));
   if (!retrained.outcome.note.empty()) say("note", retrained.outcome.note);
   if (const double bound = bound_of(log, run.run.candidate); bound < kInfinity) {
-    say("bound", fmt::format("it {} the bound of {}", retrained.outcome.loss <= bound ? "meets" : "MISSES",
-                             format_loss(bound, Rounding::up)));
+    const bool meets = meets_bound(log, run.run.candidate, retrained.outcome.loss);
+    say("bound",
+        fmt::format("it {} the bound of {}{}", meets ? "meets" : "MISSES", format_loss(bound, Rounding::up),
+                    meets && retrained.outcome.loss > bound ? ", but only once it is capped at loss_cap" : ""));
   }
   if (retrained.holdout_loss) {
     say("holdout", format_loss(*retrained.holdout_loss) + " on events that had no part in the race");
@@ -167,7 +181,8 @@ ExitStatus run(const po::variables_map& options, const Workshop& workshop) {
   const fs::path out = options["out"].as<std::string>();
   if (out.empty()) throw InputError("--out is empty; it must name a file");
   check_outside_log(out, log_file);
-  const Log log = read_log(log_file);
+  Log log = read_log(log_file);
+  if (options.contains("study")) adopt_data_paths(log.study, options["study"].as<std::string>());
   const auto candidate = choose_candidate(log, options);
   const auto& name = log.study.candidates[candidate].name;
   const bool is_typical = !options.contains("instance");
@@ -185,7 +200,11 @@ ExitStatus run(const po::variables_map& options, const Workshop& workshop) {
     request.job = make_job(log.study, run.run);
     const Retrained retrained = workshop.retrain(request);
     const bool trained = retrained.outcome.ending == Ending::trained;
-    if (is_typical && (!trained || retrained.outcome.loss > bound_of(log, candidate))) {
+    if (is_typical && retrained.outcome.ending == Ending::failed) {
+      throw Error("instance {} of {} ended well in the race, and now fails: {}", run.run.instance, name,
+                  retrained.outcome.note);
+    }
+    if (is_typical && !meets_bound(log, candidate, retrained.outcome.loss)) {
       fmt::print(stderr, "it is not good enough this time: {}\n", describe_loss(retrained.outcome, run));
       if (!retrained.outcome.note.empty()) fmt::print(stderr, "{}\n", retrained.outcome.note);
       continue;

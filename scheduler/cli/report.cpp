@@ -1,7 +1,7 @@
+#include "common/output_check.hpp"
 #include "common/output_file.hpp"
 #include "scheduler/cli/options.hpp"
 #include "scheduler/report/costs.hpp"
-#include "scheduler/report/output_check.hpp"
 #include "scheduler/report/page/page.hpp"
 #include "scheduler/report/runs_csv.hpp"
 #include "scheduler/report/text_report.hpp"
@@ -11,6 +11,10 @@ namespace qrace {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr OutputKind kPage{"web page", ".html", kPageOpening};
+constexpr OutputKind kTable{"table of runs", ".csv", "candidate,instance,seed,loss,"};
+constexpr OutputKind kPlot{"plot", ".svg"};
 
 void describe(po::options_description& options) {
   auto add = options.add_options();
@@ -24,14 +28,14 @@ std::optional<fs::path> path_option(const po::variables_map& options, const char
   return options.contains(name) ? std::optional<fs::path>(options[name].as<std::string>()) : std::nullopt;
 }
 
-void write_plots(const fs::path& folder, std::span<const Section> sections, const Study& study) {
+void write_plots(const fs::path& folder, std::span<const Section> sections) {
   std::error_code error;
   fs::create_directories(folder, error);
   if (error) throw InputError("--plots is \"{}\", which cannot be a folder: {}", folder.string(), error.message());
   for (const auto& section : sections) {
     for (const auto& figure : section.figures) {
       const auto file = folder / (figure.name + ".svg");
-      check_output(file, "plots", study.file);
+      check_output(file, "plots", kPlot);
       write_whole(file, figure.svg());
     }
   }
@@ -42,15 +46,15 @@ void write_files(const po::variables_map& options, const Log& log) {
   const auto csv = path_option(options, "csv");
   const auto plots = path_option(options, "plots");
   if (!html && !csv && !plots) return;
-  if (html) check_output(*html, "html", log.study.file);
-  if (csv) check_output(*csv, "csv", log.study.file);
+  if (html) check_output(*html, "html", kPage);
+  if (csv) check_output(*csv, "csv", kTable);
   if (html && csv && fs::weakly_canonical(fs::absolute(*html)) == fs::weakly_canonical(fs::absolute(*csv))) {
     throw InputError("--html and --csv both name \"{}\"; give each its own file", csv->string());
   }
 
   const Digest digest(log);
   const auto sections = html || plots ? draw_figures(digest) : std::vector<Section>();
-  if (plots) write_plots(*plots, sections, log.study);
+  if (plots) write_plots(*plots, sections);
   if (html) write_whole(*html, html_page(digest, sections));
   if (csv) {
     OutputFile file(*csv);

@@ -113,6 +113,9 @@ std::string ranking_text(const Log& log, std::size_t count) {
 
 std::string report_text(const Log& log, std::size_t count) {
   auto text = verdict_text(log) + labelled("cost", cost_sentence(log));
+  // Where none qualifies, the verdict has told of them.
+  const auto failures = log.standing.summary.status == Status::none_qualifies ? "" : describe_failures(log);
+  if (!failures.empty()) text += labelled("failures", failures);
   if (const auto sentence = citation(log); !sentence.empty()) text += labelled("to cite", sentence);
   return text + "\n" + ranking_text(log, count);
 }

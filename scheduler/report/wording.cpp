@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 
 #include "common/text.hpp"
@@ -12,16 +13,34 @@ namespace qrace {
 namespace {
 
 constexpr int kMostDigits = 7;
+/// With more of its losses at the cap, a mean says more of the cap than of the candidate.
+constexpr double kMostCapped = 0.1;
+constexpr std::size_t kLongestNote = 300;
 
 std::string describe_candidate(const Candidate& candidate) {
   return fmt::format("{}: {}", candidate.name, describe_parameters(Json::parse(candidate.parameters)));
 }
 
-/// A candidate's name, and in brackets only what the study varies.
-std::string identify(const Candidate& candidate) {
+/// Whether some candidate has another value for `key`. Their texts are canonical, and too many to parse.
+bool differs(const Study& study, const std::string& key, const Json& value) {
+  const auto opening = Json(key).dump() + ':';
+  const auto text = value.dump();
+  return std::ranges::any_of(study.candidates, [&](const Candidate& other) {
+    const auto place = other.parameters.find(opening);
+    if (place == std::string::npos) return false;
+    const auto rest = std::string_view(other.parameters).substr(place + opening.size());
+    return !rest.starts_with(text) || rest.find_first_of(",}", text.size()) != text.size();
+  });
+}
+
+/// A candidate's name, and in brackets only what the study varies, within a block or between blocks.
+std::string identify(const Study& study, const Candidate& candidate) {
   const auto parameters = Json::parse(candidate.parameters);
   auto varied = Json::parse(candidate.axes);
-  for (const auto& [key, value] : varied.items()) value = parameters.value(key, value);
+  for (const auto& [key, value] : parameters.items()) {
+    if (varied.contains(key) || differs(study, key, value)) varied[key] = value;
+  }
+  if (varied.contains("family") && parameters.contains("layers")) varied["layers"] = parameters["layers"];
   return fmt::format("{} ({})", candidate.name, describe_parameters(varied.empty() ? parameters : varied));
 }
 
@@ -116,21 +135,44 @@ std::string why_none_qualifies(const Guarantee& guarantee) {
   return fmt::format("every candidate fails more than {} of its trainings", percent(1 - guarantee.rival_quantile));
 }
 
+/// The share of the winner's counted losses that are above `limit`.
+double share_above(const Log& log, double limit) {
+  const auto winner = *log.standing.summary.winner;
+  const double count = std::ranges::count_if(log.runs, [&](const LoggedRun& run) {
+    return run.run.candidate == winner && is_counted(log, run) && run.loss > limit;
+  });
+  return count / log.standing.candidates[winner].runs;
+}
+
+/// Losses at the cap are all alike to the race, so under a low cap any candidate may win.
+std::optional<std::string> low_cap(const Log& log) {
+  const double cap = *log.study.contest.guarantee.loss_cap;
+  const double capped = share_above(log, std::nextafter(cap, -kInfinity));
+  if (capped <= kMostCapped) return {};
+  return fmt::format(
+      "{:.1f}% of the {}'s own losses are at or above the loss_cap of {}, and the race cannot tell such losses apart, "
+      "so "
+      "another candidate may be much better: raise loss_cap above the loss of a sound training",
+      100 * capped, front_title(log), cap);
+}
+
 /// Rivals are judged at `rival_quantile`. If even the winner's loss there is a failed run's, all of theirs may be.
 std::optional<std::string> weak_comparison(const Log& log) {
   const auto& guarantee = log.study.contest.guarantee;
-  const auto& summary = log.standing.summary;
-  if (guarantee.criterion == Criterion::mean) return {};
-  const double limit = far_above(summary.loss_bound);
-  const double runs = log.standing.candidates[*summary.winner].runs;
-  const double failures = std::ranges::count_if(log.runs, [&](const LoggedRun& run) {
-    return run.run.candidate == *summary.winner && is_counted(log, run) && run.loss > limit;
-  });
-  if (failures <= (1 - guarantee.rival_quantile) * runs) return {};
+  const double failures = share_above(log, far_above(log.standing.summary.loss_bound));
+  if (failures <= 1 - guarantee.rival_quantile) return {};
   return fmt::format(
       "{:.1f}% of the winner's own trainings failed or ended far above the bound. If every candidate does so more than "
       "{} of the time, \"competitive\" says little: lower rival_quantile towards quantile",
-      100 * failures / runs, percent(1 - guarantee.rival_quantile));
+      100 * failures, percent(1 - guarantee.rival_quantile));
+}
+
+/// The end of a note, where a program says why it stops, without what would steer a terminal.
+std::string excerpt(std::string note) {
+  std::ranges::replace_if(note, [](unsigned char byte) { return std::iscntrl(byte); }, ' ');
+  if (note.size() <= kLongestNote) return note;
+  const auto word = note.find(' ', note.size() - kLongestNote);
+  return word == std::string::npos ? note : "…" + note.substr(word);
 }
 
 }  // namespace
@@ -205,6 +247,26 @@ std::string sampling_caveat(const Log& log) {
   return "The race chose how often to train each, so these observed losses rank roughly and prove nothing.";
 }
 
+std::string describe_failures(const Log& log) {
+  std::array<std::uint64_t, kEndingNames.size()> endings{};
+  for (const auto& run : log.runs) endings[static_cast<int>(run.ending)] += is_counted(log, run);
+  std::uint64_t failures = 0;
+  std::vector<std::string> ways;
+  for (const auto& [ending, words] : {std::pair(Ending::diverged, "diverged"), std::pair(Ending::failed, "failed"),
+                                      std::pair(Ending::timed_out, "reached run_timeout")}) {
+    const auto count = endings[static_cast<int>(ending)];
+    failures += count;
+    if (count > 0) ways.push_back(fmt::format("{} {}", with_commas(count), words));
+  }
+  if (failures == 0) return {};
+  auto text = fmt::format("{} of {} gave no loss: {}", with_commas(failures),
+                          counted(log.standing.summary.runs, "training"), fmt::join(ways, ", "));
+  if (log.notes.empty()) return text;
+  const auto& [run, note] = log.notes.front();
+  return fmt::format("{}. The first note, on instance {} of {}: {}", text, run.instance,
+                     log.study.candidates.at(run.candidate).name, excerpt(note));
+}
+
 std::string citation(const Log& log) {
   const auto& contest = log.study.contest;
   const auto& summary = log.standing.summary;
@@ -217,8 +279,8 @@ std::string citation(const Log& log) {
                        why_none_qualifies(contest.guarantee));
   }
   if (!summary.winner) return {};
-  const auto front =
-      fmt::format("In {}, the {} was {}", race, front_title(log), identify(log.study.candidates[*summary.winner]));
+  const auto front = fmt::format("In {}, the {} was {}", race, front_title(log),
+                                 identify(log.study, log.study.candidates[*summary.winner]));
   if (!certifies(contest) || summary.loss_bound == kInfinity) {
     return fmt::format("{}, by its observed {} and with no statistical guarantee.", front,
                        criterion_name(contest.guarantee));
@@ -241,6 +303,7 @@ Verdict word_verdict(const Log& log) {
   };
   if (summary.status == Status::none_qualifies) {
     say("because", why_none_qualifies(contest.guarantee));
+    if (auto failures = describe_failures(log); !failures.empty()) say("failures", std::move(failures));
     return verdict;
   }
   if (!summary.winner) return verdict;
@@ -251,7 +314,8 @@ Verdict word_verdict(const Log& log) {
     say("robust", robustness(log));
     const bool open = summary.status != Status::certified && std::isfinite(summary.floor);
     say("competitive", competitiveness(log) + (open ? "; the race ends when that meets the bound" : ""));
-    if (auto caution = weak_comparison(log)) say("caution", std::move(*caution));
+    if (auto caution = by_quantile(contest.guarantee) ? weak_comparison(log) : low_cap(log))
+      say("caution", std::move(*caution));
   } else {
     const auto& standing = log.standing.candidates[*summary.winner];
     say("observed",

@@ -40,6 +40,9 @@ std::string_view front_title(const Log& log);
 /// The sentence that must stand beside observed losses.
 std::string sampling_caveat(const Log& log);
 
+/// How many of the counted trainings gave no loss, how they ended, and the first one's note; empty if none failed.
+std::string describe_failures(const Log& log);
+
 /// The result as one sentence for a paper; empty while there is none.
 std::string citation(const Log& log);
 

@@ -2,6 +2,8 @@
 
 #include <toml++/toml.h>
 
+#include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <set>
 #include <sstream>
 
@@ -29,6 +31,25 @@ Json tables_of(const std::string& text) {
   std::ostringstream json;
   json << toml::json_formatter(toml::parse(text));
   return Json::parse(json.str());
+}
+
+/// A value of [data] in a form that is the same as it was written and as it was resolved.
+Json comparable(const std::string& key, const Json& value) {
+  if ((key == "loss" || key == "cell_scaling") && value.is_string())
+    return boost::to_lower_copy(value.get<std::string>());
+  return value.is_array() ? value : Json::array({value});
+}
+
+/// Only the workers know the defaults of [data], so only the keys that the text sets can be compared. The files may
+/// have moved.
+void compare_data(const Json& written, const Json& used, std::vector<std::string>& findings) {
+  for (const auto& [key, value] : written.items()) {
+    if (std::ranges::count(kDataPathKeys, key) > 0) continue;
+    const bool is_set = used.contains(key);
+    if (is_set && comparable(key, used[key]) == comparable(key, value)) continue;
+    findings.push_back(fmt::format("\"{}\" of [data] is {} in the log, and {} in the study's text", key,
+                                   is_set ? used[key].dump() : "not set", value.dump()));
+  }
 }
 
 template <class T>
@@ -69,7 +90,9 @@ bool seal_holds(const ArchiveReader& root) {
 std::vector<std::string> compare_with_text(const Study& study) {
   std::vector<std::string> findings;
   try {
-    const auto written = terms_of(tables_of(study.text));
+    const auto tables = tables_of(study.text);
+    compare_data(tables.value("data", Json()), study.settings.value("data", Json()), findings);
+    const auto written = terms_of(tables);
     const auto used = terms_of(study.settings);
     std::set<std::string> keys;
     for (const auto* terms : {&written, &used}) {

@@ -115,6 +115,24 @@ void check_status(const Log& log, Findings& findings) {
   }
 }
 
+/// Bounds only close in, from round to round and on to the certificate, and only when runs are counted.
+void check_rounds(const Standing& standing, Findings& findings) {
+  Tally faults;
+  for (std::size_t round = 1; round <= standing.rounds.size(); ++round) {
+    const bool is_last = round == standing.rounds.size();
+    const Summary& now = standing.rounds[round - 1].summary;
+    const Summary& next = is_last ? standing.summary : standing.rounds[round].summary;
+    const bool follows = now.runs == next.runs
+                             ? now.loss_bound == next.loss_bound && now.floor == next.floor
+                             : now.runs < next.runs && now.loss_bound >= next.loss_bound && now.floor <= next.floor;
+    if (follows) continue;
+    faults.add("round {} has the bound {} and the floor {} after {}, which cannot lead to {} and {} after {} in {}",
+               round, now.loss_bound, now.floor, counted(now.runs, "run"), next.loss_bound, next.floor,
+               with_commas(next.runs), is_last ? "the certificate" : "the next");
+  }
+  faults.report(findings);
+}
+
 /// Halving and exhaustive repeats are fixed procedures, so they can simply be followed again.
 void check_by_replay(const Log& log, Findings& findings) {
   const auto found = resume_race(log)->standing();
@@ -149,6 +167,7 @@ Verification verify(Log log) {
   auto& findings = result.findings;
   check_names(log.study, findings);
   check_runs(log, findings);
+  check_rounds(log.standing, findings);
   if (certifies(log.study.contest)) {
     auto losses = counted_losses(log);
     for (auto& series : losses) std::ranges::transform(series, series.begin(), as_loss);

@@ -56,6 +56,13 @@ def test_unlike_layers_share_their_finest_grid_or_one_row(tmp_path):
     close(load(tmp_path, inputs=["a", "b"], shape=[21])["cells"], rows)
 
 
+@pytest.mark.parametrize("dtype", ["f2", "f4", ">f4", "f8"])
+def test_a_cut_means_the_numbers_as_they_are_stored(tmp_path, dtype):
+    write_file(tmp_path / "data.h5", showers() | {"energy": np.resize([0.1, 0.3, 0.7], EVENTS).astype(dtype)})
+    cuts = {"0.1 <= energy <= 0.3": 40, "energy >= 0.7": 20, "energy == 0.3": 20, "0.1 < energy < 1e300": 40}
+    assert {cut: len(load(tmp_path, cut=cut)["targets"]) for cut in cuts} == cuts
+
+
 def test_cell_scalings_keep_the_sign(folder):
     cells = DATA["momentum"]
     close(load(folder, inputs="momentum", cell_scaling="sqrt")["cells"], np.sign(cells) * np.sqrt(abs(cells)))

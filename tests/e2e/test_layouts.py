@@ -86,6 +86,18 @@ def test_inspect_guesses_a_classification_of_a_table(tmp_path):
     assert trains(study)
 
 
+def test_inspect_keeps_the_path_as_given_and_passes_over_bookkeeping(tmp_path):
+    def draft(datasets):
+        write_file(tmp_path / "run 1.h5", datasets | {"event_id": np.arange(60), "cells": showers()["deposits"]})
+        (tmp_path / "study.toml").write_text(qrace("inspect", "run 1.h5", cwd=tmp_path).stdout)
+        probe(tmp_path / "study.toml")
+        data = tomllib.loads((tmp_path / "study.toml").read_text())["data"]
+        return data["path"], data["target"], data["loss"]
+
+    assert draft({"truth/E_beam_MeV": showers()["energy"]}) == ("run 1.h5", "truth/E_beam_MeV", "relative_rmse")
+    assert draft({"labels": np.eye(3)[np.arange(60) % 3]})[1:] == ("argmax(labels)", "cross_entropy")
+
+
 def test_inspect_lists_anything_and_its_names_stay_text(tmp_path):
     data = showers()
     path = write_file(tmp_path / "odd.h5", {'cells "é"\nseed = 2': data["deposits"], "energy": data["energy"] * 0})

@@ -11,7 +11,7 @@ import sys
 import h5py
 import numpy as np
 import pytest
-from program import ROOT, qrace, qrace_json
+from program import ROOT, SHOWERS, qrace, qrace_json
 from studies import showers, write_file, write_study
 
 EXAMPLE = ROOT / "examples" / "models" / "to_pytorch.py"
@@ -128,7 +128,9 @@ def test_changed_data_are_refused_and_moved_data_can_be_named(folder):
     (folder / "away").mkdir()
     (folder / "data.h5").rename(folder / "away" / "data.h5")
     assert "--study" in refusal("export", folder / "run.h5", "--out", folder / "m")
-    assert export(folder / "run.h5", "--study", folder / "away/study.toml")["matches_log"]
+    assert export(folder / "run.h5", "--study", shutil.copy(folder / "study.toml", folder / "away"))["matches_log"]
+    edited = write_study(folder, path="away/data.h5", loss="mae")
+    assert export(folder / "run.h5", "--study", edited)["matches_log"]
     changed = showers(300)
     changed["deposits"][7, 0, 0] += 1
     write_file(folder / "data.h5", changed)
@@ -145,6 +147,22 @@ def test_a_command_is_run_again_and_its_first_output_kept(tmp_path):
     assert (tmp_path / result["output"] / "seed").read_text() == first.read_text()
     for out in ("run.h5.outputs", "run.h5"):
         assert "--out" in qrace("export", "run.h5", "--out", out, cwd=tmp_path, status=2).stderr
+
+
+def test_a_command_that_no_longer_runs_stops_the_export(tmp_path):
+    (tmp_path / "loss").write_text("0.5")
+    (tmp_path / "study.toml").write_text('[[candidates]]\nfamily = "command"\ncommand = ["cat", "loss"]\n')
+    qrace("run", "study.toml", "--log", "run.h5", cwd=tmp_path)
+    (tmp_path / "loss").unlink()
+    said = qrace("export", "run.h5", "--out", "again", cwd=tmp_path, status=1).stderr
+    assert said.count("retraining") == 1 and "cat: loss" in said and "processor" not in said
+
+
+def test_a_mean_is_exported_by_its_capped_losses(tmp_path):
+    guarantee = '[guarantee]\ncriterion = "mean"\nloss_cap = 0.01\ntolerance = 0.5\n'
+    result = export(race(tmp_path, guarantee + NETWORK))
+    assert result["loss"] > result["loss_bound"] and result["meets_bound"]
+    assert "above the loss_cap" in qrace("report", tmp_path / "run.h5").stdout
 
 
 def test_predictions_need_no_targets_and_do_not_depend_on_cores_or_format(folder):
@@ -242,6 +260,61 @@ def test_plain_pytorch_predicts_the_same(tmp_path, family, layers, activation, d
     shares = theirs.softmax(1) if theirs.shape[1] > 1 else torch.cat([(-theirs).sigmoid(), theirs.sigmoid()], 1)
     np.testing.assert_allclose(ours["probabilities"], shares, atol=1e-5)
     assert np.array_equal(ours["labels"], np.unique(datasets[data["target"]])[ours["probabilities"].argmax(1)])
+
+
+@pytest.mark.parametrize(
+    ("shape", "keys"),
+    [
+        ((4, 4, 4), {"layers_last": True}),
+        ((24,), {"layers_last": True, "shape": [3, 4, 2]}),
+        ((6, 7), {}),
+        ((5,), {}),
+        ((40,), {}),
+    ],
+)
+def test_plain_pytorch_takes_cells_as_the_file_stores_them(tmp_path, shape, keys):
+    import torch
+
+    random = np.random.default_rng(2)
+    cells = (random.normal(size=(300, *shape)) * 10 ** random.uniform(0, 2, shape)).astype("f4")
+    export(race(tmp_path, ONE_RUN + NETWORK, {"deposits": cells, "energy": cells.reshape(300, -1)[:, 1]}, **keys))
+    model = runpy.run_path(str(EXAMPLE))["Model"](tmp_path / "model.h5")
+    np.testing.assert_allclose(
+        model(torch.from_numpy(cells)).detach()[:, 0], predict(tmp_path)["predictions"], atol=1e-3
+    )
+    with pytest.raises(ValueError, match="cells an event"):
+        model(torch.ones(3, 11))
+
+
+FAMILIES = {
+    "network": '[[candidates]]\nfamily = "network"\nlayers = "dense16"\nepochs = 15\nlearning_rate = 0.01\n',
+    "vpboost": '[[candidates]]\nfamily = "vpboost"\nlearners = 3\nsteps = 200\n',
+}
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize(("sparse", "shape"), [(False, (4,)), (True, (4,)), (True, (40,)), (True, (4, 1, 2))])
+def test_inputs_in_unlike_units_are_all_learnt_from(tmp_path, family, sparse, shape):
+    random, size = np.random.default_rng(4), (2000, *shape)
+    values = random.exponential(size=size) * (random.random(size) < 0.7) if sparse else random.normal(size=size)
+    target = values[:, 1:3].reshape(2000, -1).sum(1)
+    values[:, 0] *= 5e4
+    export(race(tmp_path, ONE_RUN + FAMILIES[family], {"deposits": values, "energy": target}))
+    assert np.std(predict(tmp_path)["predictions"] - target) < 0.1 * target.std()
+
+
+@pytest.mark.parametrize("noise", [0, 2e-4])
+def test_flat_cells_train_as_well_as_their_grid(tmp_path, noise):
+    with h5py.File(SHOWERS) as file:
+        cells, energy = file["deposits"][:3000], file["energy"][:3000]
+    cells = cells + np.random.default_rng(5).normal(0, noise * cells.max(), cells.shape)
+    losses = []
+    for shape in ([225], [15, 15]):
+        datasets = {"deposits": cells.reshape(3000, -1), "energy": energy}
+        log = race(tmp_path, ONE_RUN + FAMILIES["network"], datasets, shape=shape, loss="relative_rmse")
+        losses.append(export(log)["loss"])
+        log.unlink()
+    assert losses[0] < 1.5 * losses[1]
 
 
 def test_the_example_runs_as_a_script(folder):

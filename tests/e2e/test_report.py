@@ -127,14 +127,31 @@ def test_a_report_never_replaces_a_log_a_study_or_data(tmp_path):
     (tmp_path / "run.h5.journal").mkdir(exist_ok=True)
     with h5py.File(tmp_path / "data", "w") as file:
         file["x"] = 1
+    (tmp_path / "train.py").write_text("import torch\n")
     before = {file: file.read_bytes() for file in tmp_path.iterdir() if file.is_file()}
-    for name in ("run.h5", "link.html", "study.toml", "data", "run.h5.journal/1.segment", ".", "no/folder.csv"):
+    for name in (
+        "train.py",
+        "run.h5",
+        "link.html",
+        "study.toml",
+        "data",
+        "run.h5.journal/1.segment",
+        ".",
+        "no/folder.csv",
+    ):
         for option, other in (("--html", "--csv"), ("--csv", "--html")):
             refusal = qrace("report", log, option, name, other, "fine", cwd=tmp_path, status=2).stderr
             assert f"{option} would write" in refusal
     assert "both name" in qrace("report", log, "--html", "a", "--csv", "./a", cwd=tmp_path, status=2).stderr
     assert "cannot be a folder" in qrace("report", log, "--plots", log, status=2).stderr
     assert before == {file: file.read_bytes() for file in tmp_path.iterdir() if file.is_file()}
+
+
+def test_a_report_replaces_its_own_kind_under_any_name(log, tmp_path):
+    (tmp_path / "page").touch()
+    for _ in range(2):
+        qrace("report", log, "--html", "page", "--csv", "runs", cwd=tmp_path)
+    assert "holds no table" in qrace("report", log, "--csv", "page", cwd=tmp_path, status=2).stderr
 
 
 def test_a_full_disk_leaves_the_old_report(log, tmp_path):

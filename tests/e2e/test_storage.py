@@ -159,6 +159,40 @@ def test_values_that_hdf5_would_make_up_are_refused(tmp_path):
     assert '"energy" has events that were never written' in refusal(tmp_path)
 
 
+def test_events_in_no_written_chunk_are_refused_and_empty_cells_are_not(tmp_path):
+    with h5py.File(write_file(tmp_path / "data.h5", {"energy": DATA["energy"]}), "a") as file:
+        file.create_dataset("deposits", (EVENTS, 6, 7), "f4", chunks=(12, 2, 2), compression="gzip")[:12] = 1
+    assert '"deposits" has events that were never written' in refusal(tmp_path)
+    with h5py.File(tmp_path / "data.h5", "a") as file:
+        file["deposits"][12:, 5, 6] = 1
+    assert sum(load(tmp_path)["cells"]) == 12 * 42 + 48
+
+
+@pytest.mark.parametrize(
+    ("parts", "gap"),
+    [([np.s_[:30]], 30), ([np.s_[30:]], 0), ([np.s_[::2]], 1), ([np.s_[::2], np.s_[1::2]], None)],
+)
+def test_every_event_of_a_virtual_dataset_needs_a_source(tmp_path, parts, gap):
+    with h5py.File(write_file(tmp_path / "data.h5", {"energy": DATA["energy"]}), "a") as file:
+        file["half"] = DATA["deposits"][:30]
+        layout = h5py.VirtualLayout(DATA["deposits"].shape, "f4")
+        for part in parts:
+            layout[part] = h5py.VirtualSource(file["half"])
+        file.create_virtual_dataset("deposits", layout)
+    if gap is None:
+        assert load(tmp_path)["cells"] == DATA["deposits"][:30].repeat(2, 0).ravel().tolist()
+    else:
+        assert f"has no source for event {gap};" in refusal(tmp_path)
+
+
+def test_booleans_may_be_bit_fields(tmp_path):
+    flags = (np.arange(EVENTS) % 2).astype("u1")
+    with h5py.File(write_file(tmp_path / "data.h5", DATA), "a") as file:
+        dataset = h5py.h5d.create(file.id, b"flag", h5py.h5t.STD_B8LE, h5py.h5s.create_simple((EVENTS,)))
+        dataset.write(h5py.h5s.ALL, h5py.h5s.ALL, flags, h5py.h5t.STD_B8LE)
+    assert load(tmp_path, target="flag", loss="logistic")["targets"] == flags.tolist()
+
+
 @pytest.mark.parametrize("form", [virtual, groups_and_links])
 def test_no_file_is_locked_to_read_it(tmp_path, plain, form):
     keys = form(tmp_path)

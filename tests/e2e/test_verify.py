@@ -121,6 +121,8 @@ EDITS = {
     "impossible ranks": ("certified", column("certificate/floor_rank", lambda k: k + 10**6), "ask for rank"),
     "dropped run": ("certified", drop_a_run, "run is missing"),
     "dropped and renumbered": ("certified", drop_a_run_and_renumber, "has the seed"),
+    "bound of a round": ("certified", column("rounds/loss_bound", lambda bounds: bounds / 2), "cannot lead to"),
+    "floors of the rounds": ("certified", column("rounds/floor", lambda floors: floors[::-1]), "cannot lead to"),
     "counted": ("certified", column("runs/counted", np.zeros_like), "/runs/counted"),
     "parameters": ("certified", swap_parameters, "not that of its parameters"),
 }
@@ -135,6 +137,17 @@ def test_an_edited_log_fails_and_says_why(logs, tmp_path, name):
     assert not result["verified"]
     assert finding in "\n".join(result["findings"])
     assert "winner" not in result
+
+
+def test_the_data_are_those_of_the_study_in_any_spelling(tmp_path):
+    studies.write_file(tmp_path / "data.h5", studies.showers())
+    block = '[[candidates]]\nfamily = "network"\nlayers = ""\nepochs = 1\n'
+    keys = {"loss": "MAE", "shape": 42.0, "scalars": [], "cut": "energy > 2", "test_size": 10.0, "layers_last": False}
+    qrace("run", studies.write_study(tmp_path, block, **keys), "--log", tmp_path / "run.h5", "--max-runs", 2)
+    qrace("verify", tmp_path / "run.h5")
+    with editing(tmp_path / "run.h5", tmp_path / "edited.h5") as file:
+        replace_text(file["study"], "settings", '"loss":"mae"', '"loss":"rmse"')
+    assert '"loss" of [data] is "rmse"' in qrace_json("verify", tmp_path / "edited.h5", status=1)["findings"][0]
 
 
 def test_what_is_no_log_is_bad_input(logs, tmp_path):

@@ -1,5 +1,7 @@
 """The `vpboost` family, through `qrace run`."""
 
+import json
+
 import h5py
 import pytest
 from program import ROOT, SHOWERS, qrace, qrace_json
@@ -36,8 +38,20 @@ def test_libtorch_trains_and_exports_it(tmp_path):
 
 
 def test_the_example_races_both_families(tmp_path):
-    result = qrace_json("run", ROOT / "examples" / "vpboost.toml", "--log", tmp_path / "run.h5", "--max-runs", 2)
-    assert (result["status"], result["candidates"]) == ("budget", 16)
+    text = (ROOT / "examples" / "vpboost.toml").read_text().replace('"showers.h5"', json.dumps(str(SHOWERS)))
+    text = text.replace('"vpboost"\n', '"vpboost"\nlearners = 2\nsteps = 20\n').replace("epochs = 60", "epochs = 2")
+    (tmp_path / "study.toml").write_text(text)
+    qrace("run", tmp_path / "study.toml", "--log", tmp_path / "run.h5", "--max-runs", 32)
+    ranking = qrace_json("report", tmp_path / "run.h5", "--top", 16)["ranking"]
+    trained = [row["parameters"]["family"] for row in ranking if row["score"] is not None and row["failed"] == 0]
+    assert set(trained) == {"network", "vpboost"}
+
+
+def test_its_curves_count_learners(tmp_path):
+    write_file(tmp_path / "data.h5", showers(300))
+    losses(write_study(tmp_path, TWO_RUNS + BLOCK + "steps = 5\nlearners = 3\n"), "run.h5")
+    qrace("report", tmp_path / "run.h5", "--plots", tmp_path)
+    assert "Learners" in (tmp_path / "curves.svg").read_text()
 
 
 @pytest.mark.parametrize(

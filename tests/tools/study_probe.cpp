@@ -41,7 +41,7 @@ Json describe_data(const Study& study, bool with_values) {
               {"load_bytes", peak_bytes() - bytes_before},
               {"bytes", loaded.bytes},
               {"fingerprint", loaded.fingerprint},
-              {"shape", {layout.shape.height, layout.shape.width, layout.shape.layers}},
+              {"shape", {layout.shape.height, layout.shape.width, layout.shape.channels}},
               {"outputs", layout.outputs},
               {"train_size", layout.train_size}};
   if (!with_values) return result;

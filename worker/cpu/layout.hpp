@@ -59,7 +59,7 @@ struct Layout {
 
   /// The offset of each flattened feature.
   Table features() const {
-    Table table = nested(positions(shape.height, shape.width), multiples(shape.layers, 1));
+    Table table = nested(positions(shape.height, shape.width), multiples(shape.channels, 1));
     for (std::size_t i = 0; i < extras.size(); ++i) table.push_back(grid_size() + static_cast<std::int32_t>(i));
     return table;
   }

@@ -14,7 +14,7 @@ constexpr double kVectorOfAnEntry = 2;
 
 Linear::Linear(const Layer& layer, const Setting& setting)
     : is_convolution_(layer.kind == Layer::Kind::conv),
-      units_(setting.sums.shape.layers),
+      units_(setting.sums.shape.channels),
       pitch_(setting.sums.pitch),
       positions_(setting.sums.shape.height * setting.sums.shape.width),
       in_stride_(setting.in.stride()),
@@ -24,7 +24,7 @@ Linear::Linear(const Layer& layer, const Setting& setting)
   const auto& [in, sums, surviving, leads, chunk] = setting;
   patches_ = nested(multiples(chunk, in_stride_), in.positions(sums.shape.height, sums.shape.width));
   sum_rows_ = multiples(patches_.size(), pitch_);
-  const Table in_run = nested(multiples(layer.size, in.pitch), multiples(in.shape.layers, 1));
+  const Table in_run = nested(multiples(layer.size, in.pitch), multiples(in.shape.channels, 1));
   inputs_ = is_convolution_ ? nested(runs_, in_run) : in.features();
   if (is_convolution_ && Winograd::pays(layer.size, in, sums)) winograd_.emplace(layer.size, in, sums, chunk);
 

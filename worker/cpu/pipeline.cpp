@@ -22,8 +22,8 @@ Pipeline::Pipeline(const Network& network, Engine& engine) : engine_(&engine), s
   cell_offsets_.resize(input.cells());
   cell_gains_.resize(input.cells());
   for (std::size_t cell = 0; cell < input.cells(); ++cell) {
-    cell_offsets_[cell] = scaling_.cells[cell % input.layers].offset;
-    cell_gains_[cell] = scaling_.cells[cell % input.layers].gain();
+    cell_offsets_[cell] = scaling_.cells[cell % input.channels].offset;
+    cell_gains_[cell] = scaling_.cells[cell % input.channels].gain();
   }
   add_stages(network.architecture);
   outputs_ = signals_.back().layout.features();
@@ -42,7 +42,7 @@ Pipeline::Pipeline(const Network& network, Engine& engine) : engine_(&engine), s
 }
 
 void Pipeline::add_stages(const Architecture& architecture) {
-  signals_.push_back({.layout = {.shape = architecture.input, .pitch = architecture.input.layers}});
+  signals_.push_back({.layout = {.shape = architecture.input, .pitch = architecture.input.channels}});
   const auto& layers = architecture.layers;
   std::size_t first_weight = 0;
   for (auto layer = layers.begin(); layer != layers.end(); ++layer) {

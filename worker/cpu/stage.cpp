@@ -17,10 +17,10 @@ Stage::Stage(const Layer* weighted, const Layer* pool, const Layout& in, bool le
   const Shape shape = (pool ? pool : weighted)->out;
   const int size = pool ? pool->size : 1;
   const int stride = pool ? pool->stride : 1;
-  out_ = {.shape = shape, .pitch = padded(shape.layers)};
+  out_ = {.shape = shape, .pitch = padded(shape.channels)};
   if (weighted) {
     // The last rows and columns may be in no window, and are then never worked out.
-    source_ = {.shape = {(shape.height - 1) * stride + size, (shape.width - 1) * stride + size, shape.layers},
+    source_ = {.shape = {(shape.height - 1) * stride + size, (shape.width - 1) * stride + size, shape.channels},
                .pitch = out_.pitch};
     const int positions = source_.shape.height * source_.shape.width;
     chunk_ = std::max(1, std::min(kChunkRows / positions, kMostChunkFloats / in.stride()));

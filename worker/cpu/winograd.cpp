@@ -23,7 +23,7 @@ Shape count_tiles(int kernel, const Layout& sums) {
 bool Winograd::pays(int kernel, const Layout& in, const Layout& sums) {
   if (kernel != 3 && kernel != 5) return false;
   const double lanes = kernels().lanes;
-  const double products = in.shape.layers * (sums.pitch / lanes);
+  const double products = in.shape.channels * (sums.pitch / lanes);
   const double tile = kFrequencies * products + kTransformCost * (padded(in.pitch) + sums.pitch) / lanes;
   const double all = tile * static_cast<double>(count_tiles(kernel, sums).cells());
   return all + kTransformCost * products / kUsualBatch <
@@ -47,7 +47,7 @@ Winograd::Squares Winograd::spectra(std::size_t count, int step, int frequency_s
 }
 
 Winograd::Winograd(int kernel, const Layout& in, const Layout& sums, int chunk)
-    : kernel_(kernel), in_pitch_(padded(in.pitch)), pitch_(sums.pitch), channels_(multiples(in.shape.layers, 1)) {
+    : kernel_(kernel), in_pitch_(padded(in.pitch)), pitch_(sums.pitch), channels_(multiples(in.shape.channels, 1)) {
   const Shape tiles = count_tiles(kernel, sums);
   const int step = sums_a_side(kernel);
   tiles_ = static_cast<int>(tiles.cells());
@@ -62,7 +62,7 @@ Winograd::Winograd(int kernel, const Layout& in, const Layout& sums, int chunk)
   const std::size_t count = in_tiles_.starts.size();
   in_spectra_ = spectra(count, kFrequencies * in_pitch_ + spare, in_pitch_);
   sum_spectra_ = spectra(count, kFrequencies * pitch_ + spare, pitch_);
-  kernel_spectra_ = spectra(channels_.size(), pitch_, in.shape.layers * pitch_ + spare);
+  kernel_spectra_ = spectra(channels_.size(), pitch_, in.shape.channels * pitch_ + spare);
   in_frequencies_.resize(count * (kFrequencies * in_pitch_ + spare));
   sum_frequencies_.resize(count * (kFrequencies * pitch_ + spare));
   kernel_frequencies_.resize(static_cast<std::size_t>(kFrequencies) * kernel_spectra_.column_step);

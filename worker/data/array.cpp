@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/split.hpp>
+#include <cmath>
 #include <numeric>
 #include <ranges>
 
@@ -18,6 +19,10 @@ constexpr double kMostValuesAnEvent = 1e8;
 /// A block that stays in the cache is fastest. Whole chunks are worth more, as a split one is unpacked twice.
 constexpr std::size_t kBlockBytes = 1 << 19;
 constexpr std::size_t kLargestBlockBytes = 1 << 28;
+
+bool is_narrow_float(const H5::DataType& type) {
+  return type.getClass() == H5T_FLOAT && type.getSize() <= sizeof(float);
+}
 
 [[noreturn]] void reject_missing(const std::string& label, const std::string& part,
                                  const std::vector<std::string>& known) {
@@ -65,7 +70,7 @@ Array::Array(const H5::H5File& file, std::string name) : label_(fmt::format("{}:
     }
     element_ = unwrap_array(type);
     if (!is_numeric(type)) throw InputError("{} holds {} values; name a dataset of numbers", label_, type_name(type));
-    fits_float_ = type.getClass() == H5T_FLOAT && type.getSize() <= sizeof(float);
+    number_ = type;
 
     const auto extent = extent_of(dataset_);
     if (extent.empty() || std::ranges::count(extent, 0) > 0) {
@@ -85,11 +90,9 @@ Array::Array(const H5::H5File& file, std::string name) : label_(fmt::format("{}:
 }
 
 std::size_t Array::events_a_block(std::size_t event_bytes) const {
-  std::vector<hsize_t> chunk(H5S_MAX_RANK, 1);
-  const auto creation = dataset_.getCreatePlist();
-  if (creation.getLayout() == H5D_CHUNKED) creation.getChunk(H5S_MAX_RANK, chunk.data());
-  const std::size_t chunks = std::max<std::size_t>(1, kBlockBytes / event_bytes / chunk[0]);
-  return std::min<std::size_t>({chunks * chunk[0], events_, 1 + kLargestBlockBytes / event_bytes});
+  const std::size_t chunk = events_a_chunk(dataset_);
+  const std::size_t chunks = std::max<std::size_t>(1, kBlockBytes / event_bytes / chunk);
+  return std::min<std::size_t>({chunks * chunk, events_, 1 + kLargestBlockBytes / event_bytes});
 }
 
 template <class Number>
@@ -128,8 +131,18 @@ void Array::read_as(const H5::PredType& number, const Visit& visit) const {
 }
 
 void Array::read(const Visit& visit) const {
-  // HDF5 widens floats far more slowly than a loop does.
-  fits_float_ ? read_as<float>(H5::PredType::NATIVE_FLOAT, visit) : read_as<double>(H5::PredType::NATIVE_DOUBLE, visit);
+  // HDF5 turns bits into no other type, and widens floats far more slowly than a loop does.
+  if (number_.getClass() == H5T_BITFIELD) return read_as<std::uint8_t>(H5::PredType::NATIVE_B8, visit);
+  if (is_narrow_float(number_)) return read_as<float>(H5::PredType::NATIVE_FLOAT, visit);
+  read_as<double>(H5::PredType::NATIVE_DOUBLE, visit);
+}
+
+double Array::as_stored(double number) const {
+  if (!is_narrow_float(number_)) return number;
+  double stored = number;
+  H5::PredType::NATIVE_DOUBLE.convert(number_, 1, &stored, nullptr);
+  number_.convert(H5::PredType::NATIVE_DOUBLE, 1, &stored, nullptr);
+  return std::isnormal(stored) ? stored : number;  // No stored value stands for one beyond the type's range.
 }
 
 std::size_t product(std::span<const std::size_t> dimensions) {

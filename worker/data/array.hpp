@@ -24,6 +24,9 @@ class Array {
   /// `showers.h5: "energy"`, to begin a message.
   const std::string& label() const { return label_; }
 
+  /// What `number` would be read as, had it been stored here: 0.3 is a little more in 32 bits. Whole types leave it.
+  double as_stored(double number) const;
+
   /// Visits all events in order, holding only a block of them in memory. Throws InputError.
   void read(const Visit& visit) const;
 
@@ -36,7 +39,7 @@ class Array {
   H5::DataSet dataset_;
   std::vector<std::string> fields_;  ///< From the outermost table inwards.
   std::vector<hsize_t> element_;     ///< The axes of an array type, which end `dimensions_`.
-  bool fits_float_ = false;
+  H5::DataType number_;              ///< Of one value in the file.
   std::size_t events_ = 0;
   std::vector<std::size_t> dimensions_;
 };

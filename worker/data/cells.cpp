@@ -14,10 +14,11 @@ constexpr double kMostRefinement = 64;
 constexpr double kMostCells = 1e9;
 
 Shape shape_of(std::span<const std::size_t> dimensions, bool layers_last) {
+  if (dimensions.size() == 1) return {.channels = static_cast<int>(dimensions[0])};
   std::array<int, 3> axes{1, 1, 1};
   std::ranges::copy(dimensions, axes.end() - dimensions.size());
-  if (layers_last && dimensions.size() == 3) return {.height = axes[0], .width = axes[1], .layers = axes[2]};
-  return {.height = axes[1], .width = axes[2], .layers = axes[0]};
+  if (layers_last && dimensions.size() == 3) return {.height = axes[0], .width = axes[1], .channels = axes[2]};
+  return {.height = axes[1], .width = axes[2], .channels = axes[0]};
 }
 
 Shape shape_of(const Column& input, bool layers_last) {
@@ -38,13 +39,13 @@ std::vector<std::uint32_t> cells_under(Shape own, bool layers_last, Shape fine, 
   const int columns = fine.width / own.width;
   const int area = own.height * own.width;
   std::vector<std::uint32_t> cells;
-  for (int value = 0; value < area * own.layers; ++value) {
-    const int layer = first_layer + (layers_last ? value % own.layers : value / area);
-    const int spot = layers_last ? value / own.layers : value % area;
+  for (int value = 0; value < area * own.channels; ++value) {
+    const int layer = first_layer + (layers_last ? value % own.channels : value / area);
+    const int spot = layers_last ? value / own.channels : value % area;
     for (int part = 0; part < rows * columns; ++part) {
       const int y = spot / own.width * rows + part / columns;
       const int x = spot % own.width * columns + part % columns;
-      cells.push_back((y * fine.width + x) * fine.layers + layer);
+      cells.push_back((y * fine.width + x) * fine.channels + layer);
     }
   }
   return cells;
@@ -94,7 +95,7 @@ void CellMap::stack(std::span<const Column> inputs, bool layers_last) {
     const auto own = shape_of(input, layers_last);
     height = std::lcm(height, own.height);
     width = std::lcm(width, own.width);
-    layers += own.layers;
+    layers += own.channels;
     if (1.0 * height * width * layers > std::min(kMostRefinement * values, kMostCells)) {
       throw SettingError("inputs",
                          "{} is {}, and shares no grid smaller than {} × {} with the inputs before it; "
@@ -102,14 +103,14 @@ void CellMap::stack(std::span<const Column> inputs, bool layers_last) {
                          input.label(), shape_text(input.dimensions()), height, width, values);
     }
   }
-  shape_ = {.height = static_cast<int>(height), .width = static_cast<int>(width), .layers = layers};
+  shape_ = {.height = static_cast<int>(height), .width = static_cast<int>(width), .channels = layers};
   int first_layer = 0;
   for (const auto& input : inputs) {
     const auto own = shape_of(input, layers_last);
     auto cells = cells_under(own, layers_last, shape_, first_layer);
     const auto spread = cells.size() / own.cells();
     placements_.push_back({.cells = std::move(cells), .spread = spread});
-    first_layer += own.layers;
+    first_layer += own.channels;
   }
 }
 

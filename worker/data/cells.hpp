@@ -12,7 +12,8 @@ namespace qrace {
 ///
 /// Inputs are stacked as layers. If their grids differ, all are taken to cover one area, and are put on the coarsest
 /// grid that refines each: a value is shared evenly among the cells under it, which keeps sums and barycentres.
-/// Flat inputs, and any under a spec with a `shape`, are instead joined end to end.
+/// Flat inputs, and any under a spec with a `shape`, are instead joined end to end. A flat row is 1 × 1, with a
+/// channel for each value.
 class CellMap {
  public:
   /// Throws SettingError.

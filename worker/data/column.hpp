@@ -27,6 +27,9 @@ class Column {
   const std::string& text() const { return text_; }
   const std::string& key() const { return key_; }
 
+  /// The value that stands for `number` here, to compare with.
+  double as_stored(double number) const { return reduce_ ? number : array_.as_stored(number); }
+
   /// Visits all events in order. Throws InputError.
   void read(const Array::Visit& visit) const;
 

@@ -7,13 +7,14 @@
 
 namespace qrace {
 
-/// The cells of one event. They are stored with layers last: [height][width][layers].
+/// The cells of one event. They are stored with channels last: [height][width][channel]. A channel is a layer of a
+/// detector, or a column of flat inputs.
 struct Shape {
   int height = 1;
   int width = 1;
-  int layers = 1;
+  int channels = 1;
 
-  std::size_t cells() const { return static_cast<std::size_t>(height) * width * layers; }
+  std::size_t cells() const { return static_cast<std::size_t>(height) * width * channels; }
   bool operator==(const Shape&) const = default;
 };
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
+#include <boost/algorithm/string/split.hpp>
+#include <cctype>
 #include <cmath>
 #include <map>
 #include <numeric>
@@ -32,14 +34,32 @@ std::string_view last_name(const Item* item) { return std::string_view(item->nam
 
 bool is_called(const Item* item, std::string_view part) { return boost::icontains(last_name(item), part); }
 
+/// How many of the words of the item's last name are among `words`, and how many it has.
+std::pair<std::size_t, std::size_t> count_words(const Item* item, std::initializer_list<std::string_view> words) {
+  std::vector<std::string> own;
+  boost::split(own, last_name(item), [](unsigned char letter) { return !std::isalnum(letter); });
+  const auto is_listed = [&](const std::string& word) {
+    return std::ranges::any_of(words, [&](auto listed) { return boost::iequals(word, listed); });
+  };
+  return {std::ranges::count_if(own, is_listed), own.size()};
+}
+
 bool is_energy(const Item* item) {
-  return (width_of(item) == 1 && (is_called(item, "energ") || boost::iequals(last_name(item), "e"))) ||
+  return (width_of(item) == 1 && (is_called(item, "energ") || count_words(item, {"e", "ebeam", "etrue"}).first > 0)) ||
          (width_of(item) == 3 && is_called(item, "momentum"));
 }
 
-bool is_label(const Item* item) {
-  return is_called(item, "target") || is_called(item, "label") || is_called(item, "truth") ||
-         boost::iequals(last_name(item), "y");
+bool names_truth(std::string_view name) {
+  return boost::icontains(name, "target") || boost::icontains(name, "label") || boost::icontains(name, "truth");
+}
+
+bool is_label(const Item* item) { return names_truth(last_name(item)) || boost::iequals(last_name(item), "y"); }
+
+/// "event_id" and "runNumber" are bookkeeping, of no use as an input or a target; "particle_id" is not.
+bool is_identifier(const Item* item) {
+  const auto [listed, all] = count_words(item, {"event", "evt", "run", "entry", "id", "index", "idx", "number", "num",
+                                                "no", "eventid", "eventnumber", "runid", "runnumber"});
+  return width_of(item) == 1 && listed == all;
 }
 
 /// Of the sets of two or more items that have as many events, the one with the most values.
@@ -82,6 +102,16 @@ std::vector<std::size_t> guess_shape(const Item* input) {
   return side >= 9 && side * side == cells ? std::vector{side, side} : std::vector<std::size_t>{};
 }
 
+bool is_one_hot(const std::filesystem::path& file, const std::string& target) {
+  const Column column(open_hdf5(file), target, "target");
+  if (column.width() < 2) return false;
+  bool one_hot = true;
+  column.read([&](std::size_t, std::span<const double> values) {
+    one_hot &= std::ranges::count(values, 1.0) == 1 && std::ranges::count(values, 0.0) == std::ssize(values) - 1;
+  });
+  return one_hot;
+}
+
 Loss guess_loss(const std::filesystem::path& file, const std::string& target, bool may_be_relative) {
   const Column column(open_hdf5(file), target, "target");
   bool all_positive = true;
@@ -100,8 +130,11 @@ Loss guess_loss(const std::filesystem::path& file, const std::string& target, bo
 
 DataSpec guess_spec(const std::filesystem::path& file, std::span<const Item> all) {
   auto items = largest_set(all);
+  if (std::ssize(items) - std::ranges::count_if(items, is_identifier) >= 2) std::erase_if(items, is_identifier);
   const auto* target = std::ranges::min(items, {}, [](const Item* item) {
-    return std::tuple(!is_label(item) || width_of(item) > kMostGuessedClasses, !is_energy(item), width_of(item));
+    const bool is_narrow = width_of(item) <= kMostGuessedClasses;
+    return std::tuple(!is_label(item) || !is_narrow, !names_truth(item->name) || !is_narrow, !is_energy(item),
+                      width_of(item));
   });
   std::erase(items, target);
   DataSpec spec{.paths = {file.string()}, .inputs = guess_inputs(items), .targets = {target->name}};
@@ -110,7 +143,12 @@ DataSpec guess_spec(const std::filesystem::path& file, std::span<const Item> all
   const bool is_3dgan = widest->name == "ECAL" && target->name == "target" && width_of(target) > 1;
   if (is_3dgan) spec.targets = {"target[1]"};
   if (is_energy(target) && width_of(target) == 3) spec.targets = {fmt::format("norm({})", target->name)};
-  spec.loss = guess_loss(file, spec.targets[0], is_3dgan || is_energy(target));
+  if (is_one_hot(file, spec.targets[0])) {
+    spec.targets = {fmt::format("argmax({})", target->name)};
+    spec.loss = Loss::cross_entropy;
+  } else {
+    spec.loss = guess_loss(file, spec.targets[0], is_3dgan || is_energy(target));
+  }
   return spec;
 }
 
@@ -134,6 +172,7 @@ std::string draft_study(const std::filesystem::path& file, std::span<const Inven
   std::ranges::transform(spec.inputs, inputs.begin(), in_quotes);
   return fmt::format(
       R"(# A study to start from. Its inputs, target and loss are guesses: check them.
+# Save it in the current directory: a relative path starts from the study file.
 seed = 1
 
 [data]

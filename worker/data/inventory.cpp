@@ -67,7 +67,7 @@ Inventory take_inventory(const std::filesystem::path& file) {
     }
   }
   try {
-    inventory.study = draft_study(std::filesystem::absolute(file), inventory.items);
+    inventory.study = draft_study(file, inventory.items);
   } catch (const InputError& error) {
     inventory.why_no_study = error.what();
   }

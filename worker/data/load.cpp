@@ -51,33 +51,37 @@ struct Block {
   std::span<std::uint32_t> pool, test, holdout;
 };
 
-void check_fits(double bytes, const std::filesystem::path& file, const DataSpec& spec, std::size_t events,
-                Shape shape) {
+void check_fits(double bytes, const std::filesystem::path& file, const DataSpec& spec, std::size_t events, Shape shape,
+                std::string_view cure) {
   const auto limit = static_cast<double>(memory_limit());
   if (bytes <= limit) return;
-  throw InputError(
-      "{}: \"{}\" takes {} of memory, for {} of {}, and this job may use {}; ask for more memory, name fewer files or "
-      "add a \"cut\"",
-      file.string(), spec.inputs[0], in_bytes(bytes), counted(events, "event"), counted(shape.cells(), "cell"),
-      in_bytes(limit));
+  throw InputError("{}: \"{}\" takes {} of memory, for {} of {}, and this job may use {}; ask for more memory, or {}",
+                   file.string(), spec.inputs[0], in_bytes(bytes), counted(events, "event"),
+                   counted(shape.cells(), "cell"), in_bytes(limit), cure);
 }
+
+/// The events of a file that are read.
+struct Selection {
+  const std::vector<bool>& passes;  ///< Empty for all.
+  std::string_view cure;            ///< For a bad value among them.
+};
 
 /// Visits the events that pass, with their number in the file and among those that pass. Their values fit a float.
 template <class Visit>
-void read_checked(const Column& column, const std::vector<bool>& passes, const Visit& visit) {
+void read_checked(const Column& column, const Selection& selection, const Visit& visit) {
   std::size_t row = 0;
   column.read([&](std::size_t event, Values values) {
-    if (!passes.empty() && !passes[event]) return;
+    if (!selection.passes.empty() && !selection.passes[event]) return;
     const auto is_bad = [](double value) { return !(std::abs(static_cast<float>(value)) < INFINITY); };
     unsigned bad = 0;  // Without an early exit, the loop is vectorised.
     for (const double value : values) bad |= is_bad(value);
     if (bad) {
       const double value = *std::ranges::find_if(values, is_bad);
-      throw InputError("{} is {} at event {}{}; repair the file, or drop such events with a \"cut\"", column.label(),
+      throw InputError("{} is {} at event {}{}; {}", column.label(),
                        std::isnan(value)   ? "NaN"
                        : std::isinf(value) ? "infinite"
                                            : fmt::format("{}", value),
-                       event, std::isfinite(value) ? ", too large for a 32-bit float" : "");
+                       event, std::isfinite(value) ? ", too large for a 32-bit float" : "", selection.cure);
     }
     visit(event, row++, values);
   });
@@ -85,25 +89,23 @@ void read_checked(const Column& column, const std::vector<bool>& passes, const V
 
 /// Puts columns side by side. `convert(column, event, value)` checks a value, and gives what to store.
 template <class Convert>
-void read_table(std::span<const Column> columns, const std::vector<bool>& passes, float* table,
-                const Convert& convert) {
+void read_table(std::span<const Column> columns, const Selection& selection, float* table, const Convert& convert) {
   const auto width = width_of(columns);
   for (const auto& column : columns) {
-    read_checked(column, passes, [&](std::size_t event, std::size_t row, Values values) {
+    read_checked(column, selection, [&](std::size_t event, std::size_t row, Values values) {
       for (std::size_t i = 0; i < values.size(); ++i) table[row * width + i] = convert(column, event, values[i]);
     });
     table += column.width();
   }
 }
 
-void read_inputs(const Source& source, const CellMap& map, const std::vector<bool>& passes, float* cells,
-                 float* scalars) {
+void read_inputs(const Source& source, const CellMap& map, const Selection& selection, float* cells, float* scalars) {
   const auto width = map.shape().cells();
   for (std::size_t input = 0; input < source.inputs.size(); ++input) {
-    read_checked(source.inputs[input], passes,
+    read_checked(source.inputs[input], selection,
                  [&](std::size_t, std::size_t row, Values values) { map.place(input, values, cells + row * width); });
   }
-  read_table(source.scalars, passes, scalars, [](const Column&, std::size_t, double value) { return value; });
+  read_table(source.scalars, selection, scalars, [](const Column&, std::size_t, double value) { return value; });
 }
 
 double checked_target(const Survey& survey, const Column& column, std::size_t event, double value) {
@@ -139,13 +141,14 @@ void read_events(const Survey& survey, const DataSpec& spec, const Block& block)
         std::cmp_not_equal(width_of(source.targets), layout.targets)) {
       throw InputError("{}: the file changed while it was read; wait until it is complete", file.path.string());
     }
-    read_inputs(source, map, file.passes, block.cells.data() + first * layout.shape.cells(),
+    const Selection selection{file.passes, R"(repair the file, or drop such events with a "cut")"};
+    read_inputs(source, map, selection, block.cells.data() + first * layout.shape.cells(),
                 block.scalars.data() + first * layout.scalars);
-    read_table(source.targets, file.passes, block.targets.data() + first * layout.targets,
+    read_table(source.targets, selection, block.targets.data() + first * layout.targets,
                [&](const Column& column, std::size_t event, double value) {
                  return checked_target(survey, column, event, value);
                });
-    if (spec.weight) read_table(source.weight, file.passes, block.weights.data() + first, checked_weight);
+    if (spec.weight) read_table(source.weight, selection, block.weights.data() + first, checked_weight);
     first += file.events;
   }
 }
@@ -191,7 +194,7 @@ Seed hash(Seed seed, std::span<T> values) {
 
 /// Taken before the cells are scaled, as the last bit of a logarithm may differ between nodes.
 Seed fingerprint_of(const Block& block, Shape shape) {
-  Seed seed = split(split(shape.height, shape.width), shape.layers);
+  Seed seed = split(split(shape.height, shape.width), shape.channels);
   for (const auto part : {block.cells, block.scalars, block.targets, block.weights}) seed = hash(seed, part);
   return hash(hash(seed, block.test), block.holdout);
 }
@@ -206,7 +209,8 @@ LoadedData load_data(const DataSpec& spec, const std::filesystem::path& director
     const Census own{survey->layout, survey->events, survey->test_size, spec.holdout_size, spec.weight.has_value()};
     const auto shape = own.layout.shape;
     const double values = 1.0 * own.events * (shape.cells() + own.layout.scalars + own.layout.targets + 2);
-    check_fits(values * sizeof(float), survey->files[0].path, spec, own.events, shape);
+    check_fits(values * sizeof(float), survey->files[0].path, spec, own.events, shape,
+               R"(name fewer files or add a "cut")");
     std::memcpy(bytes.data(), &own, sizeof own);
   });
   std::memcpy(&census, shared_census.data(), sizeof census);
@@ -231,13 +235,18 @@ Inputs load_inputs(DataSpec spec, const std::filesystem::path& file) {
   spec.targets.clear();
   spec.weight.reset();
   const Source source(file, "path", spec);
+  if (const auto values = width_of(source.inputs); !spec.shape.empty() && values != product(spec.shape)) {
+    throw SettingError("inputs", R"({}: "{}" gives {} an event)", file.string(), fmt::join(spec.inputs, R"(", ")"),
+                       counted(values, "value"));
+  }
   const CellMap map(source.inputs, spec);
   Inputs inputs{map.shape(), static_cast<int>(width_of(source.scalars)), source.events()};
   const double values = 1.0 * inputs.events * (inputs.shape.cells() + inputs.scalars_an_event);
-  check_fits(values * sizeof(float), file, spec, inputs.events, inputs.shape);
+  check_fits(values * sizeof(float), file, spec, inputs.events, inputs.shape, "split the file");
   inputs.cells.resize(inputs.events * inputs.shape.cells());
   inputs.scalars.resize(inputs.events * inputs.scalars_an_event);
-  read_inputs(source, map, {}, inputs.cells.data(), inputs.scalars.data());
+  read_inputs(source, map, {{}, "predict reads every event and makes no cuts, so repair the file or copy a part of it"},
+              inputs.cells.data(), inputs.scalars.data());
   scale_cells(inputs.cells, spec);
   return inputs;
 }

@@ -48,6 +48,19 @@ void check_single(const Column& column) {
                      column.label(), column.width(), column.key());
 }
 
+struct CutColumn {
+  Column column;
+  std::vector<double> values;
+  std::map<double, double> limits;
+
+  /// A number in a cut means what the file would hold for it, so that `energy <= 0.3` keeps a 32-bit 0.3.
+  double limit(double number) {
+    const auto [found, is_new] = limits.try_emplace(number);
+    if (is_new) found->second = column.as_stored(number);
+    return found->second;
+  }
+};
+
 }  // namespace
 
 std::vector<std::filesystem::path> find_files(std::span<const std::string> paths,
@@ -91,21 +104,28 @@ std::vector<bool> Source::select(const DataSpec& spec) const {
   std::vector<bool> passes(spec.cuts.empty() ? 0 : events(), true);
   for (const auto& text : spec.cuts) {
     const auto cut = parse_condition(text, "cut");
-    std::map<std::string, std::vector<double>> values;
+    std::map<std::string, CutColumn> columns;
     for (const auto& name : cut.names()) {
+      if (columns.contains(name)) continue;
       const Column column(file, name, "cut");
       check_length(column, inputs[0]);
       check_single(column);
-      column.read([&list = values[name]](std::size_t, std::span<const double> value) { list.push_back(value[0]); });
+      auto& values = columns.emplace(name, CutColumn{column}).first->second.values;
+      column.read([&](std::size_t, std::span<const double> value) { values.push_back(value[0]); });
     }
     for (std::size_t event = 0; event < events(); ++event) {
-      const auto side = [&](const Operand& operand) -> double {
-        if (!operand.name.empty()) return values[operand.name][event];
+      const auto side = [&](const Operand& operand, const Operand& other) -> double {
+        if (!operand.name.empty()) return columns.at(operand.name).values[event];
         if (operand.literal.is_string())
           throw SettingError("cut", R"("cut" compares numbers; remove the quotes in "{}")", text);
-        return operand.literal.is_boolean() ? operand.literal.get<bool>() : operand.literal.get<double>();
+        const double number =
+            operand.literal.is_boolean() ? operand.literal.get<bool>() : operand.literal.get<double>();
+        return other.name.empty() ? number : columns.at(other.name).limit(number);
       };
-      if (!cut.holds([&](const Comparison& one) { return side(one.left) <=> side(one.right); })) passes[event] = false;
+      const auto compare = [&](const Comparison& one) {
+        return side(one.left, one.right) <=> side(one.right, one.left);
+      };
+      if (!cut.holds(compare)) passes[event] = false;
     }
   }
   return passes;

@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <boost/algorithm/string/replace.hpp>
 #include <filesystem>
+#include <set>
+#include <utility>
 
 #include "common/error.hpp"
 #include "worker/data/lzf.hpp"
@@ -54,27 +57,86 @@ std::filesystem::path find_source(const H5::DataSet& dataset, std::filesystem::p
   return source;
 }
 
-/// Fewer chunks than its rows need. With more, the writer may have skipped only empty cells.
+using Axes = std::array<hsize_t, H5S_MAX_RANK>;
+
+/// Whether any chunk was written of those whose first event is `corner[0]`.
+bool has_chunk(const H5::DataSet& dataset, const std::vector<hsize_t>& extent, const Axes& chunk, Axes corner) {
+  while (true) {
+    hsize_t bytes = 0;
+    if (H5Dget_chunk_storage_size(dataset.getId(), corner.data(), &bytes) >= 0 && bytes > 0) return true;
+    std::size_t axis = extent.size() - 1;
+    for (; axis > 0 && (corner[axis] += chunk[axis]) >= extent[axis]; --axis) corner[axis] = 0;
+    if (axis == 0) return false;
+  }
+}
+
+/// Events that lie in no written chunk. One chunk is enough, as a writer may skip those of empty cells.
 bool has_unwritten_events(const H5::DataSet& dataset, const H5::DSetCreatPropList& creation) {
   if (creation.getLayout() != H5D_CHUNKED) return false;
-  std::array<hsize_t, H5S_MAX_RANK> chunk{};
+  Axes chunk{};
   creation.getChunk(chunk.size(), chunk.data());
-  hsize_t written = 0;
-  return H5Dget_num_chunks(dataset.getId(), dataset.getSpace().getId(), &written) >= 0 &&
-         written * chunk[0] < extent_of(dataset)[0];
+  const auto extent = extent_of(dataset);
+  for (hsize_t first = 0; first < extent[0]; first += chunk[0]) {
+    if (!has_chunk(dataset, extent, chunk, {first})) return true;
+  }
+  return false;
+}
+
+std::size_t count_mappings(hid_t creation) {
+  std::size_t count = 0;
+  H5Pget_virtual_count(creation, &count);
+  return count;
+}
+
+/// The first event of a virtual dataset to which no source gives a value; `events` if there is none.
+hsize_t first_unmapped_event(hid_t creation, hsize_t events) {
+  std::vector<std::pair<hsize_t, hsize_t>> ranges;
+  for (std::size_t i = 0; i < count_mappings(creation); ++i) {
+    const hid_t space = H5Pget_virtual_vspace(creation, i);
+    Axes start{};
+    Axes stride{};
+    Axes count{};
+    Axes block{};
+    if (H5Sget_regular_hyperslab(space, start.data(), stride.data(), count.data(), block.data()) >= 0) {
+      if (count[0] > 1 && stride[0] == block[0]) block[0] *= std::min(std::exchange(count[0], 1), events);
+      for (hsize_t first = start[0]; count[0]-- > 0 && first < events; first += stride[0]) {
+        ranges.emplace_back(first, first + std::min(block[0], events));
+      }
+    } else if (Axes last{}; H5Sget_select_bounds(space, start.data(), last.data()) >= 0) {
+      ranges.emplace_back(start[0], last[0] + 1);
+    }
+    H5Sclose(space);
+  }
+  std::ranges::sort(ranges);
+  hsize_t mapped = 0;
+  for (const auto& [first, end] : ranges) {
+    if (first <= mapped) mapped = std::max(mapped, end);
+  }
+  return std::min(mapped, events);
+}
+
+/// The file and the name of each source of a virtual dataset, without those that are patterns.
+std::set<std::pair<std::string, std::string>> sources_of(hid_t creation) {
+  std::set<std::pair<std::string, std::string>> sources;
+  for (std::size_t i = 0; i < count_mappings(creation); ++i) {
+    const auto file = source_name(H5Pget_virtual_filename, creation, i);
+    const auto name = source_name(H5Pget_virtual_dsetname, creation, i);
+    if (!file.empty() && !name.empty()) sources.emplace(file, name);
+  }
+  return sources;
 }
 
 std::string fault_at_depth(const H5::DataSet& dataset, int depth);
 
-std::string missing_source(const H5::DataSet& dataset, hid_t creation, int depth) {
+std::string virtual_fault(const H5::DataSet& dataset, hid_t creation, int depth) {
   constexpr int kDeepest = 8;
   if (depth > kDeepest) return "is its own source; write it again";
-  std::size_t sources = 0;
-  H5Pget_virtual_count(creation, &sources);
-  for (std::size_t i = 0; i < sources; ++i) {
-    const auto file = source_name(H5Pget_virtual_filename, creation, i);
-    const auto name = source_name(H5Pget_virtual_dsetname, creation, i);
-    if (file.empty() || name.empty()) continue;
+  if (const auto extent = extent_of(dataset); !extent.empty()) {
+    if (const auto event = first_unmapped_event(creation, extent[0]); event < extent[0]) {
+      return fmt::format("is virtual, and has no source for event {}; write it again with every event mapped", event);
+    }
+  }
+  for (const auto& [file, name] : sources_of(creation)) {
     std::string fault = "cannot be opened; put it in place";
     try {
       fault = fault_at_depth(open_hdf5(find_source(dataset, file)).openDataSet(name), depth + 1);
@@ -89,7 +151,7 @@ std::string missing_source(const H5::DataSet& dataset, hid_t creation, int depth
 
 std::string fault_at_depth(const H5::DataSet& dataset, int depth) {
   const auto creation = dataset.getCreatePlist();
-  if (creation.getLayout() == H5D_VIRTUAL) return missing_source(dataset, creation.getId(), depth);
+  if (creation.getLayout() == H5D_VIRTUAL) return virtual_fault(dataset, creation.getId(), depth);
   const bool has_own_fill = creation.isFillValueDefined() == H5D_FILL_VALUE_USER_DEFINED;
   if (!has_own_fill && creation.getExternalCount() == 0 && dataset.getSpace().getSimpleExtentNpoints() > 0) {
     if (dataset.getStorageSize() == 0) return "was created and never written; write the file again";
@@ -168,7 +230,7 @@ std::vector<hsize_t> unwrap_array(H5::DataType& type) {
 
 bool is_numeric(const H5::DataType& type) {
   const auto kind = type.getClass();
-  return kind == H5T_INTEGER || kind == H5T_FLOAT || kind == H5T_ENUM;
+  return kind == H5T_INTEGER || kind == H5T_FLOAT || kind == H5T_ENUM || (kind == H5T_BITFIELD && type.getSize() == 1);
 }
 
 std::string type_name(const H5::DataType& type) {
@@ -179,6 +241,8 @@ std::string type_name(const H5::DataType& type) {
       return fmt::format("float{}", 8 * type.getSize());
     case H5T_ENUM:
       return "enum";
+    case H5T_BITFIELD:
+      return fmt::format("bits{}", 8 * type.getSize());
     case H5T_STRING:
       return "text";
     case H5T_VLEN:
@@ -203,6 +267,18 @@ std::vector<Filter> filters_of(const H5::DSetCreatPropList& creation) {
     filters[i] = {number, full.substr(0, full.find(';'))};  // Plugins add their home page.
   }
   return filters;
+}
+
+std::size_t events_a_chunk(const H5::DataSet& dataset) {
+  const auto creation = dataset.getCreatePlist();
+  Axes chunk{1};
+  if (creation.getLayout() == H5D_CHUNKED) creation.getChunk(chunk.size(), chunk.data());
+  if (creation.getLayout() != H5D_VIRTUAL) return chunk[0];
+  std::size_t longest = 1;
+  for (const auto& [file, name] : sources_of(creation.getId())) {
+    longest = std::max(longest, events_a_chunk(open_hdf5(find_source(dataset, file)).openDataSet(name)));
+  }
+  return longest;
 }
 
 std::string storage_fault(const H5::DataSet& dataset) { return fault_at_depth(dataset, 0); }

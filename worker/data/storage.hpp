@@ -27,7 +27,7 @@ H5::DataType field_type(const H5::DataType& table, std::size_t field);
 /// Turns an array type into that of its elements, and returns its axes.
 std::vector<hsize_t> unwrap_array(H5::DataType& type);
 
-/// Integers, floats and enumerations, which is how h5py stores booleans.
+/// Integers and floats, and booleans as h5py and PyTables store them: enumerations, and fields of 8 bits.
 bool is_numeric(const H5::DataType& type);
 
 /// "float32", "uint8", "text"
@@ -39,8 +39,12 @@ struct Filter {
 };
 std::vector<Filter> filters_of(const H5::DSetCreatPropList& creation);
 
+/// The events that are unpacked together: those of a chunk, or of the longest chunk among a virtual dataset's sources.
+/// The dataset must have no `storage_fault`.
+std::size_t events_a_chunk(const H5::DataSet& dataset);
+
 /// Why the dataset cannot give the values that were meant, and the cure; empty if it can. HDF5 itself would make up
-/// zeros for data that were never written, and for a virtual dataset's missing source.
+/// zeros for data that were never written, and for a virtual dataset's missing source or unmapped events.
 std::string storage_fault(const H5::DataSet& dataset);
 
 }  // namespace qrace

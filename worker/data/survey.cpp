@@ -28,7 +28,7 @@ DataLayout layout_of(const Source& source, const DataSpec& spec) {
 }
 
 std::string describe(const DataLayout& layout) {
-  return fmt::format("{} × {} × {} cells, {} and {}", layout.shape.layers, layout.shape.height, layout.shape.width,
+  return fmt::format("{} × {} × {} cells, {} and {}", layout.shape.channels, layout.shape.height, layout.shape.width,
                      counted(layout.scalars, "scalar"), counted(layout.targets, "target"));
 }
 

@@ -22,7 +22,8 @@ constexpr std::size_t kTaskOnCpu = 2048;
 constexpr std::size_t kTaskOnGpu = 1 << 16;
 
 std::string describe(Shape shape, int scalars) {
-  return fmt::format("{} × {} × {} cells and {}", shape.layers, shape.height, shape.width, counted(scalars, "scalar"));
+  return fmt::format("{} × {} × {} cells and {}", shape.channels, shape.height, shape.width,
+                     counted(scalars, "scalar"));
 }
 
 Inputs load_fitting_inputs(const Model& model, DataSpec spec, const PredictRequest& request) {
@@ -34,15 +35,7 @@ Inputs load_fitting_inputs(const Model& model, DataSpec spec, const PredictReque
     inputs = load_inputs(spec, request.data);
   } catch (const SettingError& error) {
     if (error.key() == "path") throw;
-    // Some of the loader's cures are changes to the study, which a model no longer has.
-    const std::string_view problem = error.what();
-    if (error.key() == "shape") throw InputError("{}, and {}", problem.substr(0, problem.rfind(", and")), needs);
-    throw InputError("{}. {}, and --inputs and --scalars say where they are", problem, needs);
-  } catch (const InputError& error) {
-    const std::string_view problem = error.what();
-    if (!problem.ends_with("\"cut\"")) throw;
-    throw InputError("{}; predict reads every event and makes no cuts, so repair the file or copy a part of it",
-                     problem.substr(0, problem.rfind(';')));
+    throw InputError("{}. {}, and --inputs and --scalars say where they are", error.what(), needs);
   }
   if (inputs.shape != model.shape || inputs.scalars_an_event != model.scalars) {
     throw InputError("{}: \"{}\" gives {}, and {}; store the events as they were stored for training",

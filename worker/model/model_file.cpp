@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "common/hdf5_archive.hpp"
+#include "common/output_check.hpp"
 #include "worker/data/spec.hpp"
-#include "worker/model/out_file.hpp"
 
 namespace qrace {
 namespace {
@@ -46,7 +46,7 @@ Network read_network(const ArchiveReader& group, const DataLayout& layout) {
     return std::ssize(units) == count && std::ranges::all_of(units, [](Unit unit) { return unit.size > 0; });
   };
   const Scaling& scaling = network.scaling;
-  if (network.weights.size() != network.architecture.weights() || !fits(scaling.cells, layout.shape.layers) ||
+  if (network.weights.size() != network.architecture.weights() || !fits(scaling.cells, layout.shape.channels) ||
       !fits(scaling.extras, extra_columns(layout)) || !fits(scaling.outputs, layout.outputs)) {
     throw Error("its weights and units do not fit the layers \"{}\"", layers[0]);
   }
@@ -55,7 +55,7 @@ Network read_network(const ArchiveReader& group, const DataLayout& layout) {
 
 void transfer_sizes(const auto& root, auto& model) {
   root.column("outputs", model.outputs);
-  root.attribute("channels", model.shape.layers);
+  root.attribute("channels", model.shape.channels);
   root.attribute("height", model.shape.height);
   root.attribute("width", model.shape.width);
   root.attribute("scalars", model.scalars);
@@ -67,7 +67,7 @@ Model read_contents(const ArchiveReader& root) {
   const auto group = root.group("networks");
   int count = 0;
   group.attribute("count", count);
-  if (std::min({model.shape.layers, model.shape.height, model.shape.width, count}) < 1 || model.scalars < 0 ||
+  if (std::min({model.shape.channels, model.shape.height, model.shape.width, count}) < 1 || model.scalars < 0 ||
       model.outputs.empty()) {
     throw Error("one of its sizes is below 1");
   }

@@ -7,8 +7,9 @@
 #include <cmath>
 
 #include "common/hdf5_archive.hpp"
+#include "common/output_check.hpp"
 #include "common/text.hpp"
-#include "worker/model/out_file.hpp"
+#include "worker/network/loss.hpp"
 
 namespace qrace {
 namespace {
@@ -17,13 +18,6 @@ constexpr std::string_view kFormat = "qrace predictions";
 constexpr std::uint32_t kFormatVersion = 1;
 
 bool is_csv(const std::filesystem::path& file) { return boost::iequals(file.extension().string(), ".csv"); }
-
-void softmax(std::span<double> logits) {
-  const double largest = std::ranges::max(logits);
-  double total = 0;
-  for (double& logit : logits) total += logit = std::exp(logit - largest);
-  for (double& share : logits) share /= total;
-}
 
 void write_csv(OutputFile& out, const Predictions& predictions) {
   std::string line;
@@ -94,7 +88,9 @@ Predictions interpret(std::vector<double> outputs, std::vector<std::string> name
   return predictions;
 }
 
-void check_predictions_file(const std::filesystem::path& file) { check_out_file(file, is_csv(file) ? "" : kFormat); }
+void check_predictions_file(const std::filesystem::path& file) {
+  check_output(file, "out", is_csv(file) ? OutputKind{"table", ".csv"} : OutputKind{kFormat});
+}
 
 void write_predictions(const std::filesystem::path& file, const Predictions& predictions) {
   OutputFile out(file);

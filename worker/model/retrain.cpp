@@ -2,12 +2,12 @@
 
 #include "common/clock.hpp"
 #include "common/node.hpp"
+#include "common/output_check.hpp"
 #include "common/private_memory.hpp"
 #include "worker/data/load.hpp"
 #include "worker/data/source.hpp"
 #include "worker/families.hpp"
 #include "worker/model/model_file.hpp"
-#include "worker/model/out_file.hpp"
 #include "worker/network/backend.hpp"
 #include "worker/network/engine.hpp"
 #include "worker/network/loss.hpp"
@@ -84,7 +84,7 @@ LoadedData load_same_data(const RetrainRequest& request, const DataSpec& spec, N
 Retrained retrain(const RetrainRequest& request) {
   const Json parameters = Json::parse(request.job.parameters);
   const Family& family = find_family(parameters.at("family").get<std::string>());
-  if (family.train_model) check_out_file(request.out, kModelFormat);
+  if (family.train_model) check_output(request.out, "out", {kModelFormat});
   const Backend backend = choose_backend(request.device);
 
   const Json& table = request.study.settings.at("data");

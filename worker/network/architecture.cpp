@@ -30,7 +30,7 @@ class Builder {
                      .activation = built_.activation});
       case Term::Kind::pool:
         return push(
-            {.kind = Layer::Kind::pool, .out = slide(term, shape_.layers), .size = term.size, .stride = term.stride});
+            {.kind = Layer::Kind::pool, .out = slide(term, shape_.channels), .size = term.size, .stride = term.stride});
       case Term::Kind::dense:
         return add_dense(term.units, built_.activation);
       case Term::Kind::sum:
@@ -78,13 +78,13 @@ class Builder {
     std::vector<int> columns(count);
     std::iota(columns.begin(), columns.end(), first_column);
     push({.kind = Layer::Kind::append,
-          .out = {.layers = static_cast<int>(shape_.cells()) + count},
+          .out = {.channels = static_cast<int>(shape_.cells()) + count},
           .extras = std::move(columns)});
   }
 
   void add_dense(int units, Activation activation) {
     flatten();
-    push({.kind = Layer::Kind::dense, .out = {.layers = units}, .activation = activation});
+    push({.kind = Layer::Kind::dense, .out = {.channels = units}, .activation = activation});
   }
 
   void push(Layer layer) {

@@ -26,9 +26,9 @@ struct Layer {
   std::size_t first_weight = 0;
 
   /// The channels of a convolution, the width of a dense layer, and otherwise 0.
-  std::size_t units() const { return kind == Kind::conv || kind == Kind::dense ? out.layers : 0; }
+  std::size_t units() const { return kind == Kind::conv || kind == Kind::dense ? out.channels : 0; }
   /// The inputs of one unit; for a convolution, [row][column][channel].
-  std::size_t fan_in() const { return kind == Kind::conv ? Shape{size, size, in.layers}.cells() : in.cells(); }
+  std::size_t fan_in() const { return kind == Kind::conv ? Shape{size, size, in.channels}.cells() : in.cells(); }
   std::size_t biases() const { return kind == Kind::dense ? units() : 0; }
   std::size_t slopes() const { return activation == Activation::prelu ? units() : 0; }
   std::size_t first_bias() const { return first_weight + units() * fan_in(); }

@@ -17,32 +17,29 @@ double total(const Parts& parts) { return std::accumulate(parts.begin(), parts.e
 }  // namespace
 
 std::span<const float> Extras::of(std::uint32_t event) {
-  if (known_.empty()) prepare();
-  const std::size_t columns = extra_columns(data_.layout);
-  const auto row = std::span(table_).subspan(event * columns, columns);
-  if (!known_[event]) {
-    fill(event, row);
-    known_[event] = true;
-  }
-  return row;
+  if (memos_.empty()) prepare();
+  Memo& memo = memos_[event % kMostRemembered];
+  if (memo.event != event) memo = {event, sum_and_barycentre(event)};
+  const std::size_t scalars = data_.layout.scalars;
+  std::ranges::copy(data_.scalars.subspan(event * scalars, scalars), row_.data());
+  std::ranges::copy(memo.values, &row_[scalars]);
+  return row_;
 }
 
 void Extras::prepare() {
-  table_.resize(count_events(data_) * extra_columns(data_.layout));
-  known_.resize(count_events(data_));
-  const auto [height, width, layers] = data_.layout.shape;
+  memos_.resize(std::min(count_events(data_), kMostRemembered));
+  row_.resize(extra_columns(data_.layout));
+  const auto [height, width, channels] = data_.layout.shape;
   for (int y = 0; y < height; ++y) {
     for (int x = 0; x < width; ++x) {
-      along_width_.insert(along_width_.end(), layers, static_cast<float>(x - 0.5 * (width - 1)));
-      along_height_.insert(along_height_.end(), layers, static_cast<float>(y - 0.5 * (height - 1)));
+      along_width_.insert(along_width_.end(), channels, static_cast<float>(x - 0.5 * (width - 1)));
+      along_height_.insert(along_height_.end(), channels, static_cast<float>(y - 0.5 * (height - 1)));
     }
   }
 }
 
-void Extras::fill(std::uint32_t event, std::span<float> row) const {
+std::array<float, 3> Extras::sum_and_barycentre(std::uint32_t event) const {
   const DataLayout& layout = data_.layout;
-  std::ranges::copy(data_.scalars.subspan(std::size_t{event} * layout.scalars, layout.scalars), row.begin());
-
   const auto cells = data_.cells.subspan(event * layout.shape.cells(), layout.shape.cells());
   Parts sum{};
   Parts mass{};
@@ -63,9 +60,8 @@ void Extras::fill(std::uint32_t event, std::span<float> row) const {
   for (; first < cells.size(); ++first) add(first, 0);
 
   const double gain = total(mass) > 0 ? 1 / total(mass) : 0;
-  row[sum_column(layout)] = static_cast<float>(total(sum));
-  row[barycentre_column(layout)] = static_cast<float>(total(width_moment) * gain);
-  row[barycentre_column(layout) + 1] = static_cast<float>(total(height_moment) * gain);
+  return {static_cast<float>(total(sum)), static_cast<float>(total(width_moment) * gain),
+          static_cast<float>(total(height_moment) * gain)};
 }
 
 }  // namespace qrace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -14,20 +15,29 @@ inline int sum_column(const DataLayout& data) { return data.scalars; }
 inline int barycentre_column(const DataLayout& data) { return data.scalars + 1; }
 inline int extra_columns(const DataLayout& data) { return data.scalars + 3; }
 
-/// The table of extras. It works out an event's row when first asked, so a short training pays only for its own events.
+/// The table of extras. Every trainer has one, so it stays small however many the events: the scalars are read from the
+/// data, and the rest is worked out when first asked for and remembered for a limited number of events.
 class Extras {
  public:
+  static constexpr std::size_t kMostRemembered = 1 << 18;
+
   explicit Extras(const Dataset& data) : data_(data) {}
 
+  /// The row lasts until the next call.
   std::span<const float> of(std::uint32_t event);
 
  private:
+  struct Memo {
+    std::uint32_t event = UINT32_MAX;
+    std::array<float, 3> values{};
+  };
+
   void prepare();
-  void fill(std::uint32_t event, std::span<float> row) const;
+  std::array<float, 3> sum_and_barycentre(std::uint32_t event) const;
 
   const Dataset& data_;
-  std::vector<float> table_;
-  std::vector<bool> known_;
+  std::vector<Memo> memos_;  ///< An event's place is its number modulo kMostRemembered.
+  std::vector<float> row_;
   // The coordinates of each cell.
   std::vector<float> along_width_;
   std::vector<float> along_height_;

@@ -7,16 +7,21 @@ namespace qrace {
 namespace {
 
 double cross_entropy(std::span<double> logits, std::size_t label, double weight) {
-  const double largest = std::ranges::max(logits);
-  const double chosen = logits[label] - largest;
-  double total = 0;
-  for (double& logit : logits) total += logit = std::exp(logit - largest);
-  for (double& share : logits) share *= weight / total;
+  const double chosen = logits[label] - std::ranges::max(logits);
+  const double total = softmax(logits, weight);
   logits[label] -= weight;
   return weight * (std::log(total) - chosen);
 }
 
 }  // namespace
+
+double softmax(std::span<double> logits, double whole) {
+  const double largest = std::ranges::max(logits);
+  double total = 0;
+  for (double& logit : logits) total += logit = std::exp(logit - largest);
+  for (double& share : logits) share *= whole / total;
+  return total;
+}
 
 double weighted_penalty(const Dataset& data, std::uint32_t event, std::span<double> predictions) {
   const double weight = event_weight(data, event);

@@ -60,6 +60,10 @@ inline double event_weight(const Dataset& data, std::uint32_t event) {
   return data.weights.empty() ? 1 : data.weights[event];
 }
 
+/// Turns logits into shares that add up to `whole`. Returns the sum of their exponentials, as a multiple of the
+/// largest.
+double softmax(std::span<double> logits, double whole = 1);
+
 /// The sum of one event's penalties, times its weight. Its derivatives replace the predictions.
 double weighted_penalty(const Dataset& data, std::uint32_t event, std::span<double> predictions);
 

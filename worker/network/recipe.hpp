@@ -26,6 +26,10 @@ struct Sampling {
 /// Reads `train_size` and `vary`, which are recorded only where they are given.
 Sampling read_sampling(Settings& settings, const DataLayout& data);
 
+/// Reads `validation_fraction`, and gives that part of the subsample. Unless it is 0, both parts have an event if they
+/// can.
+std::size_t read_validation_size(Settings& settings, const Sampling& sampling, bool may_be_none);
+
 /// `size` different events of the pool, in random order.
 std::vector<std::uint32_t> draw_subsample(const Dataset& data, std::size_t size, Random& random);
 

@@ -15,16 +15,24 @@ constexpr std::size_t kLeastEvents = 128;
 constexpr std::size_t kEnoughCells = 100'000;
 constexpr std::size_t kEnoughEvents = 2048;
 
+/// A flat row this long may be a calorimeter's cells: 5 × 5 of them.
+constexpr std::size_t kFewestFlatCells = 25;
+/// A shared unit is at most this many times a channel's usual value, if it has enough values to tell that by.
+constexpr double kMostShrinkage = 10;
+constexpr double kFewestHits = 10;
+
 struct Moments {
   double count = 0;
   double sum = 0;
   double squares = 0;
   float least = std::numeric_limits<float>::max();
   float most = std::numeric_limits<float>::lowest();
+  double hits = 0;  ///< The values that are not 0.
 
-  void add(float value) { add({1, value, static_cast<double>(value) * value, value, value}); }
+  void add(float value) { add({1, value, static_cast<double>(value) * value, value, value, value == 0 ? 0.0 : 1.0}); }
   void add(const Moments& other) {
     count += other.count;
+    hits += other.hits;
     sum += other.sum;
     squares += other.squares;
     least = std::min(least, other.least);
@@ -65,27 +73,41 @@ std::vector<Moments> column_moments(std::span<const std::uint32_t> events, std::
   return moments;
 }
 
-/// Deposits are never negative and often 0. They share one unit, since a unit of its own would blow up the noise of a
-/// layer that is seldom hit. Other layers, such as the columns of a table, may each have another unit in the file.
-bool are_deposits(std::span<const Moments> layers) {
-  const auto is_negative = [](const Moments& layer) { return layer.least < 0; };
-  const auto is_sparse = [](const Moments& layer) { return layer.least == 0 && !layer.is_flag(); };
-  return std::ranges::none_of(layers, is_negative) &&
-         2 * std::ranges::count_if(layers, is_sparse) > std::ranges::count_if(layers, &Moments::most);
+/// Whether the channels may be parts of one detector. Layers of deposits are never negative and often 0. Flat cells can
+/// be told from a table only by their number, as noise and pedestals hide all else.
+bool may_be_deposits(Shape shape, std::span<const Moments> channels) {
+  if (shape.height * shape.width == 1) return channels.size() >= kFewestFlatCells;
+  const auto is_negative = [](const Moments& channel) { return channel.least < 0; };
+  const auto is_sparse = [](const Moments& channel) { return channel.least == 0 && !channel.is_flag(); };
+  return std::ranges::none_of(channels, is_negative) &&
+         2 * std::ranges::count_if(channels, is_sparse) > std::ranges::count_if(channels, &Moments::most);
+}
+
+/// Deposits share one unit, since a unit of its own would blow up the noise of a cell that is seldom hit. But they may
+/// be no deposits after all, and have unlike units in the file, so the sharing never shrinks a channel out of sight.
+void share_size(std::span<const Moments> channels, std::span<Unit> units) {
+  double squares = 0;
+  for (std::size_t i = 0; i < units.size(); ++i) {
+    if (channels[i].spread() > 0) squares += double{units[i].size} * units[i].size;
+  }
+  const double shared = std::sqrt(squares / static_cast<double>(units.size()));
+  for (std::size_t i = 0; i < units.size(); ++i) {
+    const Moments& channel = channels[i];
+    const double most =
+        channel.hits < kFewestHits ? shared : kMostShrinkage * units[i].size * std::sqrt(channel.count / channel.hits);
+    units[i] = make_unit(units[i].offset, std::min(shared, most));
+  }
 }
 
 std::vector<Unit> cell_units(const Dataset& data, std::span<const std::uint32_t> events) {
   const Shape shape = data.layout.shape;
   const auto cells =
       column_moments(events, shape.cells(), [&](auto event) { return &data.cells[event * shape.cells()]; });
-  std::vector<Moments> layers(shape.layers);
-  Moments all;
-  for (std::size_t cell = 0; cell < cells.size(); ++cell) {
-    layers[cell % layers.size()].add(cells[cell]);
-    all.add(cells[cell]);
-  }
-  std::vector<Unit> units(layers.size(), proportional(all));
-  if (!are_deposits(layers)) std::ranges::transform(layers, units.begin(), proportional);
+  std::vector<Moments> channels(shape.channels);
+  for (std::size_t cell = 0; cell < cells.size(); ++cell) channels[cell % channels.size()].add(cells[cell]);
+  std::vector<Unit> units(channels.size());
+  std::ranges::transform(channels, units.begin(), proportional);
+  if (units.size() > 1 && may_be_deposits(shape, channels)) share_size(channels, units);
   return units;
 }
 

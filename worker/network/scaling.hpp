@@ -21,7 +21,7 @@ struct Unit {
 
 /// The units that bring a study's numbers near 1, whatever units the file has.
 struct Scaling {
-  std::vector<Unit> cells;    ///< One a layer of the input.
+  std::vector<Unit> cells;    ///< One a channel of the input.
   std::vector<Unit> extras;   ///< One a column of the table of extras.
   std::vector<Unit> outputs;  ///< One an output. A featuriser, whose outputs are not scaled, needs none.
   double penalty = 1;         ///< A typical weighted penalty. Training divides by it; prediction does not need it.

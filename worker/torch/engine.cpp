@@ -193,7 +193,7 @@ class TorchCohort final : public Cohort {
   std::int64_t members() const { return parameters_.weights.size(0); }
 
   Tensor run_forward(const Tensor& events) {
-    const Tensor cells = gather(engine_.cells(), events).view({members(), -1, architecture_.input.layers});
+    const Tensor cells = gather(engine_.cells(), events).view({members(), -1, architecture_.input.channels});
     const bool appends = std::ranges::count(architecture_.layers, Layer::Kind::append, &Layer::kind) > 0;
     traces_ = stacked::forward(architecture_, parameters_.weights,
                                scaled(cells, cell_units_).view({members(), events.size(1), -1}),

@@ -40,7 +40,7 @@ struct Parts {
 
 /// One image for each member and event, as [image][height][width][channel].
 Tensor as_images(const Tensor& values, Shape shape) {
-  return values.reshape({-1, shape.height, shape.width, shape.layers});
+  return values.reshape({-1, shape.height, shape.width, shape.channels});
 }
 
 /// The same in LibTorch's order of axes, without a copy.
@@ -59,8 +59,8 @@ Tensor patches_of(const Layer& layer, const Tensor& values) {
 /// Adds the gradients of overlapping patches up.
 Tensor fold_patches(const Layer& layer, const Tensor& gradient) {
   const Tensor patches =
-      gradient.view({-1, layer.out.height, layer.out.width, layer.size, layer.size, layer.in.layers});
-  Tensor images = patches.new_zeros({patches.size(0), layer.in.height, layer.in.width, layer.in.layers});
+      gradient.view({-1, layer.out.height, layer.out.width, layer.size, layer.size, layer.in.channels});
+  Tensor images = patches.new_zeros({patches.size(0), layer.in.height, layer.in.width, layer.in.channels});
   for (int row = 0; row < layer.size; ++row) {
     for (int column = 0; column < layer.size; ++column) {
       images.narrow(1, row, layer.out.height)

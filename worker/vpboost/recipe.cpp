@@ -13,8 +13,6 @@ namespace {
 constexpr std::size_t kMostFeatures = 1024;
 constexpr double kMostGramEntries = 1e8;
 
-constexpr double kDefaultValidationFraction = 0.1;
-
 const char* default_layers(const DataLayout& data) {
   const bool is_grid = data.shape.height > 1 && data.shape.width > 1;
   return is_grid ? "+sum +barycentre dense16 dense16 +sum +barycentre" : "dense16 dense16";
@@ -59,17 +57,12 @@ Recipe read_recipe(Settings& settings, const DataLayout& data) {
     recipe.descent.learning_rate = settings.number("learning_rate", kPositive, default_adam_rate(data));
   }
   recipe.learners = settings.whole("learners", {.least = 1, .most = 1e4}, recipe.learners);
-  const std::size_t size = recipe.sampling.train_size;
   recipe.steps = settings.whole("steps", {.least = 0, .most = 1e9}, recipe.steps);
   recipe.batch_size = settings.whole("batch_size", {.least = 1, .most = 1e9}, default_batch_size(recipe));
   recipe.lambda = settings.number("lambda", {.least = 1e-12, .most = 1e6}, recipe.lambda);
   recipe.shrinkage = settings.number("shrinkage", {.least = 0, .most = 1, .excludes_least = true}, recipe.shrinkage);
   recipe.patience = settings.whole("patience", {.least = 1, .most = 1e4}, recipe.patience);
-
-  const double fraction = settings.number("validation_fraction", kFraction, kDefaultValidationFraction);
-  if (fraction > 0 && size > 1) {
-    recipe.validation_size = std::clamp<std::size_t>(std::llround(fraction * static_cast<double>(size)), 1, size - 1);
-  }
+  recipe.validation_size = read_validation_size(settings, recipe.sampling, true);
   recipe.batch_size = std::min(recipe.batch_size, recipe.fit_size());
   return recipe;
 }

@@ -111,7 +111,9 @@ std::optional<Figure> curves_figure(const Digest& digest) {
     epochs = std::max<double>(epochs, curve.epochs);
   }
   if (lines.empty()) return {};
-  Plot plot(count_scale("Epoch", 1.03 * epochs), fitted_scale("Training loss", extent));
+  const auto parameters = Json::parse(digest.log.study.candidates[*front_runner(digest.log)].parameters);
+  const char* step = parameters.value("family", Json()) == "vpboost" ? "Learners" : "Epoch";
+  Plot plot(count_scale(step, 1.03 * epochs), fitted_scale("Training loss", extent));
   for (const auto& line : lines) plot.line(line, {kBlue, "", 1});
   return Figure{"curves", fmt::format("The {}'s learning curves", front_title(digest.log)),
                 fmt::format("The loss on the training subsample, in its first {}.", counted(lines.size(), "training")),

@@ -150,13 +150,7 @@ std::string provenance(const Log& log) {
 }  // namespace
 
 std::string html_page(const Digest& digest, std::span<const Section> sections) {
-  return fmt::format(R"(<!DOCTYPE html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
-<title>qrace report: {}</title>
+  return fmt::format(R"({}{}</title>
 <style>
 {}</style>
 </head>
@@ -166,8 +160,8 @@ std::string html_page(const Digest& digest, std::span<const Section> sections) {
 </body>
 </html>
 )",
-                     escaped(digest.log.study.file.filename().string()), kPageStyle, certificate(digest.log),
-                     figures(sections), table(digest), provenance(digest.log), kPageScript);
+                     kPageOpening, escaped(digest.log.study.file.filename().string()), kPageStyle,
+                     certificate(digest.log), figures(sections), table(digest), provenance(digest.log), kPageScript);
 }
 
 }  // namespace qrace

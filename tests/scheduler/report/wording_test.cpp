@@ -90,6 +90,37 @@ TEST(Wording, WarnsWhenEvenTheWinnerFailsTooOftenToCompare) {
   EXPECT_THAT(verdict_text(log), HasSubstr("caution      5.1% of the winner's"));
 }
 
+TEST(Wording, WarnsWhenTheCapHidesTheWinnersLosses) {
+  auto log = won_race();
+  log.study.contest.guarantee = {.criterion = Criterion::mean, .loss_cap = 2};
+  for (std::uint32_t i = 0; i < 900; ++i) log.runs.push_back({.run = {1, i}, .loss = i < 90 ? 2.0 : 1.0});
+  EXPECT_THAT(verdict_text(log), Not(HasSubstr("caution")));
+  log.runs.back().loss = 3;
+  EXPECT_THAT(verdict_text(log), HasSubstr("10.1% of the winner's own losses are at or above the loss_cap of 2"));
+}
+
+TEST(Wording, SaysHowFailedRunsEnded) {
+  auto log = won_race();
+  EXPECT_THAT(report_text(log, 3), Not(HasSubstr("failures")));
+  log.runs = {{.run = {0, 0}, .ending = Ending::timed_out},
+              {.run = {0, 1}, .ending = Ending::failed},
+              {.run = {0, 9}, .ending = Ending::diverged}};
+  log.notes = {{{0, 1}, "no\x1bmodule"}};
+  EXPECT_EQ(describe_failures(log),
+            "2 of 1,204 trainings gave no loss: 1 failed, 1 reached run_timeout. The first note, on instance 1 of "
+            "first: no module");
+  EXPECT_THAT(report_text(log, 3), HasSubstr("1 reached run_timeout"));
+  log.standing.summary.status = Status::none_qualifies;
+  EXPECT_THAT(verdict_text(log), HasSubstr("1 reached run_timeout"));
+}
+
+TEST(Wording, ACitationTellsTheWinnersBlockFromOthers) {
+  auto log = won_race();
+  log.study.candidates[0].parameters = R"({"epochs":5,"family":"vpboost","layers":"dense4"})";
+  log.study.candidates[1].parameters = R"({"epochs":5,"family":"network","layers":"dense4","width":16})";
+  EXPECT_THAT(citation(log), HasSubstr("second (dense4, family network, width 16)"));
+}
+
 TEST(TextReport, RanksByCeilingAndShowsWhatDiffers) {
   const auto log = won_race();
   EXPECT_THAT(rank_candidates(log.standing), ElementsAre(1, 2, 0));

@@ -72,6 +72,38 @@ TEST(NetworkFamily, FillsInDefaultsAndLeavesOptionalKeysOut) {
   EXPECT_EQ(resolved(full), full);
 }
 
+TEST(NetworkFamily, StoppingKeysWithoutEffectMakeNoNewCandidate) {
+  const Json bare = resolved({{"layers", "dense4"}});
+  EXPECT_EQ(resolved({{"layers", "dense4"}, {"patience", 0}}), bare);
+  EXPECT_EQ(resolved({{"layers", "dense4"}, {"patience", 0}, {"validation_fraction", 0.3}}), bare);
+  EXPECT_THROW(resolved({{"layers", "dense4"}, {"patience", 0}, {"validation_fraction", 3}}), SettingError);
+}
+
+TEST(Subsample, IsTheFrontOfAShuffledPoolOfAnySize) {
+  std::vector<std::uint32_t> pool(70'000);
+  std::iota(pool.begin(), pool.end(), 7);
+  for (const std::size_t size : {1, 30, 1000, 5000, 70'000}) {
+    Random ours(size);
+    Random plain(size);
+    auto shuffled = pool;
+    plain.sample_to_front(std::span(shuffled), size);
+    shuffled.resize(size);
+    EXPECT_EQ(draw_subsample({.pool = pool}, size, ours), shuffled);
+    EXPECT_EQ(ours.bits(), plain.bits());
+  }
+}
+
+TEST(Extras, AreRightForMoreEventsThanAreRemembered) {
+  std::vector<float> values(Extras::kMostRemembered + 9);
+  std::iota(values.begin(), values.end(), 0.0F);
+  const Dataset data{.layout = {.scalars = 1}, .cells = values, .scalars = values};
+  Extras extras(data);
+  for (const std::size_t event : {std::size_t{5}, Extras::kMostRemembered + 5, std::size_t{5}, std::size_t{0}}) {
+    const auto row = extras.of(event);
+    EXPECT_THAT(std::vector(row.begin(), row.end()), testing::ElementsAre(values[event], values[event], 0, 0));
+  }
+}
+
 TEST(NetworkFamily, RefusesWhatCannotBeTrained) {
   for (const Json& keys : {Json{{"train_size", 301}}, Json{{"batch_size", 0}}, Json{{"epochs", 1e9}},
                            Json{{"learning_rate", 0}}, Json{{"momentum", 1}}, Json{{"activation", "identity"}},

@@ -27,7 +27,7 @@ class Sample {
     }
     std::iota(events_.begin(), events_.end(), 0);
     const std::size_t pool = count * 3 / 4;
-    data = {.layout = {.shape = {.layers = 2},
+    data = {.layout = {.shape = {.channels = 2},
                        .targets = targets,
                        .outputs = loss == Loss::cross_entropy ? classes : targets,
                        .loss = loss,
