@@ -34,7 +34,6 @@ def configure(folder: Path) -> None:
         # A requeued job waits until its credential has expired.
         "AuthInfo": f"socket={folder}/munge.socket,cred_expire=5",
         "StateSaveLocation": folder,
-        "TmpFS": folder,  # PMIx names its folder after the job, and refuses one that an earlier cluster left.
         "SlurmdSpoolDir": folder / "spool",
         "SlurmctldPidFile": folder / "slurmctld.pid",
         "SlurmdPidFile": folder / "slurmd.pid",
@@ -50,6 +49,8 @@ def configure(folder: Path) -> None:
         "PartitionName": "all Nodes=ALL Default=YES",
     }
     (folder / "slurm.conf").write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
+    # PMIx names a folder after the job, and refuses one that an earlier cluster left in /tmp.
+    (folder / "mpi.conf").write_text(f"PMIxCliTmpDirBase={folder}\n")
     (folder / "gres.conf").write_text(f"Name=gpu File={folder}/gpu[0-1]\n")
     for gpu in (0, 1):
         os.mknod(folder / f"gpu{gpu}", stat.S_IFCHR | 0o600, os.makedev(1, 3))
