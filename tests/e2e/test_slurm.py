@@ -59,13 +59,17 @@ def test_warning_requeues_and_scancel_does_not(box, tmp_path, script):
     assert status_of(tmp_path)["status"] == "interrupted"
 
 
-@pytest.mark.parametrize(("keys", "code"), [({"levle": 1}, "2:0"), ({"flaky": 1}, "75:0")], ids=["bad", "stuck"])
-def test_no_requeue_after_bad_input_or_without_progress(box, tmp_path, keys, code):
+@pytest.mark.parametrize(
+    ("keys", "code", "said"),
+    [({"levle": 1}, "2:0", "unknown key"), ({"flaky": 1}, "75:0", "was lost 4 times")],
+    ids=["bad", "stuck"],
+)
+def test_no_requeue_after_bad_input_or_without_progress(box, tmp_path, keys, code, said):
     job = submit(box, "cpu-srun.sbatch", write_study(tmp_path, **keys), sbatch=SMALL)
     wait_for_job(box, job)
     fields = job_fields(box, job)
     assert (fields["ExitCode"], fields["Restarts"]) == (code, "0")
-    assert (tmp_path / "job.out").read_text().count("qrace: ") == 1
+    assert (tmp_path / "job.out").read_text().count(said) == 1
 
 
 @pytest.mark.parametrize("plugin", ["none", "pmi2"])
