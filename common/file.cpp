@@ -8,6 +8,7 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
+#include <fstream>
 #include <utility>
 
 #include "common/error.hpp"
@@ -22,32 +23,24 @@ int open_descriptor(const std::filesystem::path& path, int flags) {
 }  // namespace
 
 File::File(std::filesystem::path path, int flags) : path_(std::move(path)), descriptor_(open_descriptor(path_, flags)) {
-  if (descriptor_ < 0) fail("open");
+  if (!descriptor_) fail("open");
 }
 
 std::optional<File> File::open_if_there(const std::filesystem::path& path, int flags) {
   File file(-1, path);
-  file.descriptor_ = open_descriptor(path, flags);
-  if (file.descriptor_ >= 0) return file;
+  file.descriptor_ = Descriptor(open_descriptor(path, flags));
+  if (file.descriptor_) return file;
   if (errno != ENOENT) file.fail("open");
   return {};
 }
 
-File::File(File&& other) noexcept : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
-
-File& File::operator=(File&& other) noexcept {
-  std::swap(path_, other.path_);
-  std::swap(descriptor_, other.descriptor_);
-  return *this;
-}
-
-File::~File() {
-  if (descriptor_ >= 0) close(descriptor_);
+Descriptor::~Descriptor() {
+  if (number_ >= 0) close(number_);
 }
 
 void File::write(std::string_view bytes) {
   while (!bytes.empty()) {
-    const auto written = TEMP_FAILURE_RETRY(::write(descriptor_, bytes.data(), bytes.size()));
+    const auto written = TEMP_FAILURE_RETRY(::write(descriptor(), bytes.data(), bytes.size()));
     if (written < 0) fail("write");
     bytes.remove_prefix(written);
   }
@@ -56,7 +49,7 @@ void File::write(std::string_view bytes) {
 std::size_t File::read(std::uint64_t offset, char* bytes, std::size_t size) const {
   std::size_t done = 0;
   while (done < size) {
-    const auto count = TEMP_FAILURE_RETRY(pread(descriptor_, bytes + done, size - done, offset + done));
+    const auto count = TEMP_FAILURE_RETRY(pread(descriptor(), bytes + done, size - done, offset + done));
     if (count == 0) break;
     if (count < 0) fail("read");
     done += count;
@@ -65,19 +58,19 @@ std::size_t File::read(std::uint64_t offset, char* bytes, std::size_t size) cons
 }
 
 void File::sync() {
-  if (TEMP_FAILURE_RETRY(fdatasync(descriptor_)) != 0) fail("write");
+  if (TEMP_FAILURE_RETRY(fdatasync(descriptor())) != 0) fail("write");
 }
 
 std::uint64_t File::size() const {
   struct stat status{};
-  if (fstat(descriptor_, &status) != 0) fail("read");
+  if (fstat(descriptor(), &status) != 0) fail("read");
   return status.st_size;
 }
 
 bool File::still_has_its_name() const {
   struct stat opened{};
   struct stat named{};
-  if (fstat(descriptor_, &opened) == 0 && stat(path_.c_str(), &named) == 0) return opened.st_ino == named.st_ino;
+  if (fstat(descriptor(), &opened) == 0 && stat(path_.c_str(), &named) == 0) return opened.st_ino == named.st_ino;
   // Over NFS, a file that another host removed is stale.
   if (errno != ENOENT && errno != ESTALE) fail("find");
   return false;
@@ -85,6 +78,19 @@ bool File::still_has_its_name() const {
 
 void File::fail(std::string_view action) const {
   throw MachineError("cannot {} {}: {}", action, path_.string(), std::strerror(errno));
+}
+
+std::optional<std::string> read_text(const std::filesystem::path& file, std::size_t most, std::string_view cure) {
+  std::ifstream stream(file, std::ios::binary);
+  std::string text;
+  std::array<char, 1 << 16> buffer{};
+  while (stream.read(buffer.data(), buffer.size()) || stream.gcount() > 0) {
+    text.append(buffer.data(), stream.gcount());
+    if (text.starts_with("\x89HDF")) return {};
+    if (text.size() > most) throw InputError("{}: {}", file.string(), cure);
+  }
+  if (!stream.eof()) throw InputError("{}: {}; check the path", file.string(), std::strerror(errno));
+  return text;
 }
 
 bool is_machine_fault(int error) {

@@ -2,9 +2,29 @@
 
 #include <filesystem>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <utility>
 
 namespace qrace {
+
+/// Owns a file descriptor.
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor();
+
+  int number() const { return number_; }
+  explicit operator bool() const { return number_ >= 0; }
+
+ private:
+  int number_;
+};
 
 /// An open file, which no child inherits. A failure throws a MachineError that names it.
 class File {
@@ -13,10 +33,6 @@ class File {
   File(std::filesystem::path path, int flags);
   /// Nothing if the file does not exist.
   static std::optional<File> open_if_there(const std::filesystem::path& path, int flags);
-
-  File(File&& other) noexcept;
-  File& operator=(File&& other) noexcept;
-  ~File();
 
   void write(std::string_view bytes);
   /// Fills `bytes` from `offset` on, and returns how many there were before the end of the file.
@@ -28,7 +44,7 @@ class File {
   /// False once it has been removed, or another has taken its name.
   bool still_has_its_name() const;
 
-  int descriptor() const { return descriptor_; }
+  int descriptor() const { return descriptor_.number(); }
   const std::filesystem::path& path() const { return path_; }
 
  private:
@@ -36,8 +52,11 @@ class File {
   [[noreturn]] void fail(std::string_view action) const;
 
   std::filesystem::path path_;
-  int descriptor_ = -1;
+  Descriptor descriptor_;
 };
+
+/// The bytes of a text file, or nothing if it is HDF5. Throws InputError if it cannot be read, or past `most` bytes.
+std::optional<std::string> read_text(const std::filesystem::path& file, std::size_t most, std::string_view cure);
 
 /// Whether an `errno` speaks of the machine, so that trying again may work, and not of what the user asked for.
 bool is_machine_fault(int error);

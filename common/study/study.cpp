@@ -2,12 +2,10 @@
 
 #include <toml++/toml.h>
 
-#include <cerrno>
-#include <cstring>
-#include <fstream>
 #include <sstream>
 
 #include "common/duration.hpp"
+#include "common/file.hpp"
 #include "common/study/roster.hpp"
 
 namespace qrace {
@@ -15,19 +13,10 @@ namespace {
 
 constexpr std::size_t kLargestFile = 64'000'000;
 
-std::string read_text(const std::filesystem::path& file) {
-  std::ifstream stream(file, std::ios::binary);
-  std::string text;
-  std::array<char, 1 << 16> buffer{};
-  while (stream.read(buffer.data(), buffer.size()) || stream.gcount() > 0) {
-    text.append(buffer.data(), stream.gcount());
-    if (text.starts_with("\x89HDF") || text.size() > kLargestFile) {
-      throw InputError("{}: this is no study file, which is a TOML text; `qrace inspect DATA.h5` prints one",
-                       file.string());
-    }
-  }
-  if (!stream.eof()) throw InputError("{}: {}; check the path", file.string(), std::strerror(errno));
-  return text;
+std::string read_study_text(const std::filesystem::path& file) {
+  constexpr std::string_view kCure = "this is no study file, which is a TOML text; `qrace inspect DATA.h5` prints one";
+  if (auto text = read_text(file, kLargestFile, kCure)) return std::move(*text);
+  throw InputError("{}: {}", file.string(), kCure);
 }
 
 /// The cure where an editor is to blame, and else the line itself.
@@ -179,10 +168,10 @@ Json parse_tables(const std::filesystem::path& file, const std::string& text) {
   return to_json(parse({.file = file, .text = text}));
 }
 
-Json read_tables(const std::filesystem::path& file) { return parse_tables(file, read_text(file)); }
+Json read_tables(const std::filesystem::path& file) { return parse_tables(file, read_study_text(file)); }
 
 Study read_study(const std::filesystem::path& file, const DataReader& read_data) {
-  Study study{.file = file, .text = read_text(file)};
+  Study study{.file = file, .text = read_study_text(file)};
   StudyReader(study).read(read_data);
   return study;
 }

@@ -22,18 +22,18 @@ void describe(po::options_description& options) {
 }
 
 /// The plan in both forms, to which each part adds.
-struct Plan {
+struct Printout {
   Json json;
   std::string text;
   double likely_runs = 0;
 };
 
-Plan plan_runs(const Study& study) {
+Printout plan_runs(const Study& study) {
   const auto rows = plan_rows(study);
   return {plan_json(study, rows), plan_text(study, rows), static_cast<double>(rows[0].runs.likely)};
 }
 
-void add_memory(Plan& plan, const Study& study, std::size_t data_bytes) {
+void add_memory(Printout& plan, const Study& study, std::size_t data_bytes) {
   const double coordinator = kBaseBytes + kBytesACandidate * study.candidates.size() + kBytesARun * plan.likely_runs;
   plan.json["memory"] = {{"data_bytes", data_bytes}, {"coordinator_bytes", canonical_number(coordinator)}};
   plan.text += fmt::format("\nMemory: {} of data on each node, and about {} for the coordinator.\n",
@@ -56,7 +56,7 @@ std::vector<std::string> warnings_about(const Tryout& tryout, const Study& study
   return warnings;
 }
 
-void add_time(Plan& plan, const Tryout& tryout, std::uint64_t slots, const std::vector<std::string>& warnings) {
+void add_time(Printout& plan, const Tryout& tryout, std::uint64_t slots, const std::vector<std::string>& warnings) {
   const double seconds = plan.likely_runs * tryout.mean_seconds / slots;
   plan.json["try"] = {{"runs", tryout.runs},
                       {"mean_seconds", tryout.mean_seconds},

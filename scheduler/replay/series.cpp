@@ -7,6 +7,7 @@
 
 #include "common/text.hpp"
 #include "scheduler/race/verdict.hpp"
+#include "scheduler/report/text_report.hpp"
 #include "scheduler/report/wording.hpp"
 
 namespace qrace {
@@ -130,9 +131,7 @@ std::string series_text(const Table& table, const Series& series) {
   auto text =
       fmt::format("{} of {}, by the {} rule\n", counted(races, "race"), counted(table.names.size(), "candidate"),
                   kRuleNames[static_cast<std::size_t>(series.contest.rule)]);
-  const auto say = [&](std::string_view label, const std::string& words) {
-    text += fmt::format("  {:<13}{}\n", label, words);
-  };
+  const auto say = [&](std::string_view label, const std::string& words) { text += labelled(label, words); };
 
   std::vector<std::string> endings;
   endings.reserve(total.statuses.size());

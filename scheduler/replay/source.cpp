@@ -1,10 +1,6 @@
 #include "scheduler/replay/source.hpp"
 
-#include <array>
-#include <cerrno>
-#include <cstring>
-#include <fstream>
-
+#include "common/file.hpp"
 #include "scheduler/log/log.hpp"
 #include "scheduler/race/verdict.hpp"
 
@@ -33,18 +29,8 @@ TableSource from_log(const std::filesystem::path& file) {
 }  // namespace
 
 TableSource read_table_source(const std::filesystem::path& file) {
-  std::ifstream stream(file, std::ios::binary);
-  std::string text;
-  std::array<char, 1 << 16> buffer{};
-  while (stream.read(buffer.data(), buffer.size()) || stream.gcount() > 0) {
-    text.append(buffer.data(), stream.gcount());
-    if (text.starts_with("\x89HDF")) return from_log(file);
-    if (text.size() > kLargestTable) {
-      throw InputError("{}: a table may have 2 GB; keep only its candidate and loss columns", file.string());
-    }
-  }
-  if (!stream.eof()) throw InputError("{}: {}; check the path", file.string(), std::strerror(errno));
-  return {parse_table(text, file.string())};
+  const auto text = read_text(file, kLargestTable, "a table may have 2 GB; keep only its candidate and loss columns");
+  return text ? TableSource{parse_table(*text, file.string())} : from_log(file);
 }
 
 }  // namespace qrace

@@ -1,11 +1,8 @@
 #include "scheduler/verify/copies.hpp"
 
-#include <toml++/toml.h>
-
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
 #include <set>
-#include <sstream>
 
 #include "common/hdf5.hpp"
 #include "common/hdf5_archive.hpp"
@@ -25,12 +22,6 @@ Json terms_of(const Json& tables) {
   terms.update(race.resolved());
   terms["seed"] = top.whole("seed", kNonNegative, Study().seed);
   return terms;
-}
-
-Json tables_of(const std::string& text) {
-  std::ostringstream json;
-  json << toml::json_formatter(toml::parse(text));
-  return Json::parse(json.str());
 }
 
 /// A value of [data] in a form that is the same as it was written and as it was resolved.
@@ -90,7 +81,7 @@ bool seal_holds(const ArchiveReader& root) {
 std::vector<std::string> compare_with_text(const Study& study) {
   std::vector<std::string> findings;
   try {
-    const auto tables = tables_of(study.text);
+    const auto tables = parse_tables(study.file, study.text);
     compare_data(tables.value("data", Json()), study.settings.value("data", Json()), findings);
     const auto written = terms_of(tables);
     const auto used = terms_of(study.settings);

@@ -55,10 +55,6 @@ std::vector<char*> as_pointers(std::span<const std::string> texts) {
 
 }  // namespace
 
-Descriptor::~Descriptor() {
-  if (number_ >= 0) close(number_);
-}
-
 Pipe make_pipe() {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw MachineError("cannot make a pipe: {}", std::strerror(errno));
