@@ -9,7 +9,8 @@ namespace qrace {
 namespace {
 
 // A shell is the one small program that every node has. It sees nothing that a user wrote. It searches again while it
-// finds anything, since a process may start another between the search and the kill.
+// finds anything, since a process may start another between the search and the kill, and it kills the group of
+// each, since the worker may have died before it named the command's.
 constexpr const char* kScript = R"sh(
 trap '' HUP INT TERM USR1 USR2
 group=0
@@ -20,7 +21,7 @@ for round in 1 2 3 4 5; do
   [ -n "$found" ] || break
   for file in $found; do
     file=${file#/proc/}
-    kill -s KILL "${file%/environ}"
+    kill -s KILL -- "-${file%/environ}" "${file%/environ}"
   done
 done
 )sh";
