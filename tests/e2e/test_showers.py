@@ -89,20 +89,21 @@ def test_resume_refuses_other_data_and_another_back_end(study):
     assert "values in its [data]" in qrace("run", study, "--log", log, status=2).stderr
 
 
+def shared_segments(process):
+    """The size of each System V segment that it maps, by id."""
+    rows = [line.split() for line in Path(f"/proc/{process.pid}/maps").read_text().splitlines() if "SYSV" in line]
+    return {row[4]: int(row[0].split("-")[1], 16) - int(row[0].split("-")[0], 16) for row in rows}
+
+
 def test_a_nodes_workers_share_one_copy_of_the_data(study):
     study.write_text(STUDY.replace("epochs = 2", "epochs = 500"))
     log = study.with_name("run.h5")
     with racing(study, log, launcher=mpirun(4), program="qrace") as race:
         wait_for(lambda: stored_results(log))
-        coordinator, *workers = (
-            [line.split()[4] for line in Path(f"/proc/{rank.pid}/maps").read_text().splitlines() if "SYSV" in line]
-            for rank in ranks_of(race)
-        )
-        private = [rank.memory_info().rss - rank.memory_info().shared for rank in ranks_of(race)[2:]]
+        coordinator, *workers = map(shared_segments, ranks_of(race))
     assert not coordinator
-    assert workers[0]
     assert workers == [workers[0]] * 3
-    assert max(private) < 40_000 * 225 * 4
+    assert sum(workers[0].values()) == pytest.approx(40_000 * 226 * 4, rel=0.02)
 
 
 def test_data_may_move_during_a_race(study):
