@@ -1,10 +1,11 @@
 # LibTorch's own package file would ask for the CUDA compiler, which we have no use for.
 set(TORCH_ROOT "" CACHE PATH "A LibTorch to use in place of the one on the search path, such as a CUDA build")
-block(SCOPE_FOR VARIABLES)
-  list(PREPEND CMAKE_PREFIX_PATH ${TORCH_ROOT})
-  find_path(TORCH_INCLUDE_DIR ATen/ops/bmm.h REQUIRED)
-  find_library(TORCH_CPU_LIBRARY torch_cpu REQUIRED)
-endblock()
+if(TORCH_ROOT)
+  # Nowhere else, or one LibTorch's headers could meet another's libraries.
+  set(torch_search PATHS ${TORCH_ROOT} PATH_SUFFIXES include lib NO_DEFAULT_PATH)
+endif()
+find_path(TORCH_INCLUDE_DIR ATen/ops/bmm.h ${torch_search} REQUIRED)
+find_library(TORCH_CPU_LIBRARY torch_cpu ${torch_search} REQUIRED)
 cmake_path(GET TORCH_CPU_LIBRARY PARENT_PATH torch_directory)
 find_library(TORCH_C10_LIBRARY c10 PATHS ${torch_directory} NO_DEFAULT_PATH REQUIRED)
 find_library(TORCH_CUDA_LIBRARY torch_cuda PATHS ${torch_directory} NO_DEFAULT_PATH)
