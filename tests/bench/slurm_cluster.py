@@ -93,12 +93,13 @@ def wait_for_job(box: Sandbox, job: str, seconds: float = 120) -> dict[str, str]
 
 def main() -> None:
     with slurm() as box, tempfile.TemporaryDirectory() as name:
-        study = write_study(Path(name), seconds=0.25)
+        study = write_study(Path(name), seconds=0.4)
         job = wait_for_job(box, submit(box, "cpu-srun.sbatch", study, sbatch=("--time=1", "--ntasks-per-node=2")), 900)
         print((study.parent / "job.out").read_text())
         result = certificate(subprocess.check_output([PROGRAM, "report", "--json", f"{name}/study.log.h5"], text=True))
         undisturbed = finish(study, study.parent / "undisturbed.h5", "--trainers", "200")
         assert job["JobState"] == "COMPLETED"
+        assert int(job["Restarts"]) >= 2
         assert result.items() >= undisturbed.items()
         print(
             f"One sbatch, {int(job['Restarts']) + 1} time slices, and the undisturbed result:", json.dumps(undisturbed)
