@@ -37,8 +37,9 @@ def sandbox() -> Iterator[Sandbox]:
         try:
             wait_for(lambda: [child for child in holder.children() if child.name() == "bash"])
             box = Sandbox(holder.children()[0].pid)
-            # Open MPI names its shared memory after the host and the job, which two sandboxes may have in common.
+            # Open MPI names its files after the host, the job and the process, which two sandboxes may have in common.
             box.run("mount", "-t", "tmpfs", "none", "/dev/shm")
+            box.environment["TMPDIR"] = "/dev/shm"
             box.run("ip", "link", "set", "lo", "up")
             yield box
         finally:

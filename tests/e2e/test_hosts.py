@@ -1,7 +1,7 @@
 """A race over TCP between hosts that are network namespaces."""
 
 import itertools
-import os
+
 import re
 
 import pytest
@@ -37,7 +37,7 @@ def test_race_outlives_a_host_that_is_cut_off(tmp_path):
     study, log, agent = write_study(tmp_path, seconds=0.02), tmp_path / "run.h5", tmp_path / "agent"
     agent.write_text(AGENT)
     agent.chmod(0o755)
-    environment = os.environ | {
+    transport = {
         "OMPI_MCA_btl": "self,tcp",
         "OMPI_MCA_plm_rsh_agent": str(agent),
         "PRTE_MCA_plm_ssh_agent": str(agent),
@@ -58,7 +58,7 @@ def test_race_outlives_a_host_that_is_cut_off(tmp_path):
             "--bind-to",
             "none",
         ]
-        with racing(study, log, "--worker-timeout", "2s", launcher=launcher, env=environment) as race:
+        with racing(study, log, "--worker-timeout", "2s", launcher=launcher, env=box.environment | transport) as race:
             wait_for(lambda: len(stored_results(log)) > 50 or race.poll() is not None)
             box.run("ip", "link", "set", "cable3", "down")
             # mpirun itself goes on waiting for the lost host, so read only up to qrace's last words.
