@@ -1,7 +1,6 @@
 """A race over TCP between hosts that are network namespaces."""
 
 import itertools
-
 import re
 
 import pytest
