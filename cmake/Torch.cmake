@@ -1,4 +1,4 @@
-# LibTorch's own package file would ask for the CUDA compiler, which we have no use for.
+# LibTorch's own package file would insist on the CUDA compiler, which we have no use for.
 set(TORCH_ROOT "" CACHE PATH "A LibTorch to use in place of the one on the search path, such as a CUDA build")
 if(TORCH_ROOT)
   # Nowhere else, or one LibTorch's headers could meet another's libraries.
@@ -8,7 +8,22 @@ find_path(TORCH_INCLUDE_DIR ATen/ops/bmm.h ${torch_search} REQUIRED)
 find_library(TORCH_CPU_LIBRARY torch_cpu ${torch_search} REQUIRED)
 cmake_path(GET TORCH_CPU_LIBRARY PARENT_PATH torch_directory)
 find_library(TORCH_C10_LIBRARY c10 PATHS ${torch_directory} NO_DEFAULT_PATH REQUIRED)
+set(TORCH_INCLUDE_DIRS ${TORCH_INCLUDE_DIR})
+set(TORCH_LIBRARIES ${TORCH_CPU_LIBRARY} ${TORCH_C10_LIBRARY})
+
 find_library(TORCH_CUDA_LIBRARY torch_cuda PATHS ${torch_directory} NO_DEFAULT_PATH)
+set(TORCH_HAS_CUDA OFF)
+if(TORCH_CUDA_LIBRARY)
+  find_library(TORCH_C10_CUDA_LIBRARY c10_cuda PATHS ${torch_directory} NO_DEFAULT_PATH REQUIRED)
+  find_package(CUDAToolkit QUIET)
+  if(CUDAToolkit_FOUND)
+    set(TORCH_HAS_CUDA ON)
+    list(APPEND TORCH_LIBRARIES ${TORCH_CUDA_LIBRARY} ${TORCH_C10_CUDA_LIBRARY} CUDA::cudart)
+  else()
+    message(WARNING "This LibTorch has CUDA, but the CUDA toolkit's headers were not found, so qrace will not use GPUs. "
+                    "For those, load the toolkit of the same major version, or set CUDAToolkit_ROOT.")
+  endif()
+endif()
 
 find_file(TORCH_VERSION_HEADER version.h NO_DEFAULT_PATH REQUIRED
           PATHS ${TORCH_INCLUDE_DIR}/torch/headeronly ${TORCH_INCLUDE_DIR}/torch/csrc/api/include/torch)

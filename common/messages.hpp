@@ -24,30 +24,34 @@ struct Setup {
   std::string study_directory;
   std::string output_directory;
   Device device = Device::automatic;
-  std::uint32_t trainers = 0;  ///< On each worker; 0 lets the worker choose.
+  std::uint32_t trainers = 0;     ///< On each worker; 0 lets the worker choose.
+  std::uint32_t cohort_size = 0;  ///< Likewise.
   double run_timeout = kInfinity;
   double worker_timeout = 0;  ///< The silence, in seconds, after which the coordinator gives up on a worker.
 
   static auto fields(auto& self) {
     return std::tie(self.data, self.seed, self.families, self.study_directory, self.output_directory, self.device,
-                    self.trainers, self.run_timeout, self.worker_timeout);
+                    self.trainers, self.cohort_size, self.run_timeout, self.worker_timeout);
   }
 };
 
 /// A worker has loaded the data.
 struct Ready {
   std::string data_fingerprint;
-  std::string backend;      ///< The kind, of which a race uses one.
-  std::string placement;    ///< Its host, cores and device, in words.
-  std::uint32_t slots = 0;  ///< How many runs it trains at once.
+  std::string backend;            ///< The kind, of which a race uses one.
+  std::string placement;          ///< Its host, cores and device, in words.
+  std::uint32_t trainers = 0;     ///< How many cohorts it trains side by side.
+  std::uint32_t cohort_size = 1;  ///< The most runs in one.
 
-  static auto fields(auto& self) { return std::tie(self.data_fingerprint, self.backend, self.placement, self.slots); }
+  static auto fields(auto& self) {
+    return std::tie(self.data_fingerprint, self.backend, self.placement, self.trainers, self.cohort_size);
+  }
 };
 
 struct Assign {
-  std::vector<Job> jobs;
+  std::vector<std::vector<Job>> cohorts;
 
-  static auto fields(auto& self) { return std::tie(self.jobs); }
+  static auto fields(auto& self) { return std::tie(self.cohorts); }
 };
 
 /// The worker drops these runs and says nothing of them, unless they are finished already.

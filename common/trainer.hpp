@@ -41,6 +41,8 @@ class Supervisor {
 
   /// Starts the job's clock, for its duration and `run_timeout`. A trainer that was given one job need not call it.
   virtual void begin(std::size_t /*job*/) {}
+  /// Stops the clock of a job that will begin again.
+  virtual void postpone(std::size_t /*job*/) {}
 
   /// False once the job is cancelled or out of time: the trainer then drops it and reports nothing for it.
   /// It is cheap, and a trainer asks at least every few tens of milliseconds.
@@ -54,9 +56,7 @@ class Trainer {
  public:
   virtual ~Trainer() = default;
 
-  /// How many jobs it takes to keep this trainer busy: 1 on a CPU core, a cohort on a GPU.
-  virtual std::size_t capacity() const { return 1; }
-
+  /// `jobs` are a cohort: instances of one candidate, or of several with one cohort key.
   /// Returns when each job is finished or no longer wanted. A model that diverges or fails is an Outcome.
   /// Throws MachineError or std::bad_alloc when the machine is at fault: the unfinished jobs are then run again.
   /// Throws InputError when no job of the study could work, which stops the race.

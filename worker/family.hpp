@@ -4,19 +4,19 @@
 #include <memory>
 #include <string_view>
 
-#include "common/device.hpp"
 #include "common/study/candidate.hpp"
 #include "common/trainer.hpp"
 #include "worker/data/dataset.hpp"
 #include "worker/model/sum.hpp"
+#include "worker/network/backend.hpp"
 
 namespace qrace {
 
 /// What one trainer has to work with. It outlives the trainer.
 struct Workplace {
   const Dataset* data = nullptr;  ///< Null if the study has no [data].
-  Device device = Device::cpu;    ///< Never `automatic`.
-  int worker_on_node = 0;         ///< A trainer takes this GPU, modulo the visible ones.
+  EngineMaker make_engine;        ///< Empty if no family of the study trains on an engine.
+  int worker_on_node = 0;         ///< A command gets this GPU, modulo the visible ones.
   int cores = 1;                  ///< This trainer's share of the node.
   std::filesystem::path study_directory;
   std::filesystem::path output_directory;  ///< For files that runs leave behind; made when first needed.
@@ -30,8 +30,6 @@ struct Family {
   std::unique_ptr<Trainer> (*make_trainer)(const Workplace& workplace);
   /// Trains one instance exactly as its trainer does, and keeps the model. Null if the family makes none of ours.
   TrainedSum (*train_model)(Engine& engine, Settings& parameters, Seed seed) = nullptr;
-  /// Whether a training keeps to one core, so that a CPU worker should have a trainer for each of its cores.
-  bool keeps_to_one_core = true;
 };
 
 }  // namespace qrace

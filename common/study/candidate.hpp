@@ -16,6 +16,7 @@ struct Candidate {
   /// A JSON object: where it lies on the axes of the first block that gave it. Templates are as they were written,
   /// and an axis that had no part in this candidate is left out.
   std::string axes = "{}";
+  std::string cohort_key;  ///< See CandidateTraits. Logs do not store it.
 };
 
 /// Ten letters and digits. Two of 100,000 candidates share a name in about one study of 150,000, and the later one
@@ -32,6 +33,8 @@ struct CandidateTraits {
   std::uint64_t weights = 0;
   /// False if it holds its initial weights or its subsample fixed. Such a study is never certified.
   bool certifiable = true;
+  /// Candidates that have the same can be trained in one cohort. An empty one matches no other.
+  std::string cohort_key;
 };
 
 /// Reads `family` and that family's keys from one point of a grid, and checks them against the data's shape.

@@ -119,7 +119,10 @@ std::optional<std::size_t> Roster::add_point(const Grid& grid, const Grid::Choic
       point->axes.erase(key);
     }
   }
-  return add({.parameters = settings.resolved().dump(), .weights = traits.weights, .axes = point->axes.dump()});
+  return add({.parameters = settings.resolved().dump(),
+              .weights = traits.weights,
+              .axes = point->axes.dump(),
+              .cohort_key = std::move(traits.cohort_key)});
 }
 
 std::size_t Roster::add(Candidate candidate) {

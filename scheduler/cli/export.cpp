@@ -4,7 +4,7 @@
 #include "common/text.hpp"
 #include "common/version.hpp"
 #include "scheduler/cli/options.hpp"
-#include "scheduler/coordinator/jobs.hpp"
+#include "scheduler/coordinator/backlog.hpp"
 #include "scheduler/log/resume.hpp"
 #include "scheduler/report/text_report.hpp"
 #include "scheduler/report/wording.hpp"

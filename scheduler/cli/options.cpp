@@ -8,6 +8,7 @@ namespace qrace {
 namespace {
 
 constexpr std::uint64_t kMostTrainers = 4096;
+constexpr std::uint64_t kLargestCohort = 4096;
 constexpr double kLeastWorkerTimeout = 0.5;
 
 }  // namespace
@@ -32,7 +33,8 @@ std::optional<double> duration_option(const po::variables_map& options, const st
 void describe_worker_options(po::options_description& options) {
   auto add = options.add_options();
   add("device", text_value("NAME")->default_value("auto"), "auto, cpu, cuda, or torch-cpu (the slow reference)");
-  add("trainers", text_value("N"), "trainers on each worker (default: one a core; one for a GPU or a command)");
+  add("trainers", text_value("N"), "trainers on each worker (default: one a core; 8 for a GPU; one for a command)");
+  add("cohort", text_value("N"), "the most runs that a trainer takes at once (default: 64 on a GPU, else 1)");
   add("worker-timeout", text_value("TIME")->default_value("60s"),
       "give a worker's runs to others after this much silence");
 }
@@ -41,11 +43,13 @@ WorkerOptions read_worker_options(const po::variables_map& options, const std::f
   Settings device({{"--device", options["device"].as<std::string>()}}, "the options");
   const auto trainers = count_option(options, "trainers").value_or(0);
   if (trainers > kMostTrainers) throw InputError("--trainers is {}; the most is {}", trainers, kMostTrainers);
+  const auto cohort_size = count_option(options, "cohort").value_or(0);
+  if (cohort_size > kLargestCohort) throw InputError("--cohort is {}; the most is {}", cohort_size, kLargestCohort);
   const auto worker_timeout = duration_option(options, "worker-timeout").value();
   if (worker_timeout < kLeastWorkerTimeout)
     throw InputError("--worker-timeout must be {}s or more", kLeastWorkerTimeout);
   return {device.choice("--device", kDeviceNames, Device::automatic), static_cast<std::uint32_t>(trainers),
-          worker_timeout, log_file.string() + ".outputs"};
+          static_cast<std::uint32_t>(cohort_size), worker_timeout, log_file.string() + ".outputs"};
 }
 
 }  // namespace qrace

@@ -31,7 +31,7 @@ ExitStatus run(const po::variables_map& options, const Workshop& /*workshop*/) {
              counted(log.runs.size(), "training"), format_duration(seconds), counted(log.starts.size(), "start"));
   if (left && !ended) {
     fmt::print("Roughly {} and {} to go, at {} at a time\n", counted(left->runs, "training"),
-               format_duration(left->seconds), with_commas(log.starts.back().slots));
+               format_duration(left->seconds), with_commas(left->slots));
   }
   return exit_success;
 }

@@ -1,7 +1,5 @@
 #include "scheduler/coordinator/coordinator.hpp"
 
-#include "scheduler/coordinator/jobs.hpp"
-
 namespace qrace {
 namespace {
 
@@ -10,7 +8,13 @@ constexpr double kChoreSeconds = 0.1;
 }  // namespace
 
 Coordinator::Coordinator(const Study& study, Race& race, Crew& crew, LogWriter& writer, const Stopwatch& watch)
-    : study_(study), race_(race), crew_(crew), writer_(writer), watch_(watch), probation_(writer.log()) {
+    : study_(study),
+      race_(race),
+      crew_(crew),
+      writer_(writer),
+      watch_(watch),
+      dispatcher_(study, race, writer.log().starts.back().slots),
+      probation_(writer.log()) {
   for (const auto& run : writer.log().runs) logged_.insert(run.run);
 }
 
@@ -72,10 +76,8 @@ void Coordinator::take(Harvest harvest) {
 }
 
 void Coordinator::assign() {
-  const auto job_for = [&](std::optional<RunId> run) {
-    return run ? std::optional(make_job(study_, *run)) : std::nullopt;
-  };
-  crew_.assign([&] { return job_for(race_.next_request()); }, [&] { return job_for(race_.next_look_ahead()); });
+  crew_.assign([&](std::size_t most) { return dispatcher_.needed(most); },
+               [&](std::size_t most) { return dispatcher_.look_ahead(most); });
   for (const auto run : probation_.pursue(crew_)) race_.release(run);
 }
 

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "scheduler/coordinator/crew.hpp"
+#include "scheduler/coordinator/dispatcher.hpp"
 #include "scheduler/coordinator/probation.hpp"
 #include "scheduler/log/log_writer.hpp"
 #include "scheduler/log/run_set.hpp"
@@ -30,6 +31,7 @@ class Coordinator {
   Crew& crew_;
   LogWriter& writer_;
   const Stopwatch& watch_;
+  Dispatcher dispatcher_;
   Probation probation_;
   RunSet logged_;
 };

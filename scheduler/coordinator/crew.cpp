@@ -22,6 +22,9 @@ constexpr double kQueueSeconds = 0.02;
 constexpr double kDeepestQueue = 512;
 /// Longer runs are never queued: the round trip is nothing beside them, and a queued run may wait while others idle.
 constexpr double kLongestQueuedRun = 1;
+/// A GPU's trainers share it, so look-ahead there slows the runs that are needed. It stops at this many full cohorts,
+/// or at a run for each trainer if that is more.
+constexpr std::size_t kCohortsOfLookAhead = 2;
 constexpr int kMostLettersAtOnce = 4096;
 
 }  // namespace
@@ -80,7 +83,7 @@ void Crew::take(Worker& worker, Message& message) {
 void Crew::take_report(Worker& worker, Report& report) {
   for (auto& result : report.results) {
     // Once a run has been given to another, the two attempts may have got in each other's way.
-    if (worker.training.erase(result.run) == 0 && result.outcome.ending != Ending::trained) continue;
+    if (!worker.training.remove(result.run) && result.outcome.ending != Ending::trained) continue;
     worker.losses_in_a_row = 0;
     const double seconds = result.seconds;
     typical_seconds_ =
@@ -88,7 +91,7 @@ void Crew::take_report(Worker& worker, Report& report) {
     harvest_.finished.push_back({worker.rank, std::move(result)});
   }
   for (const auto& [run, reason] : report.lost) {
-    if (worker.training.erase(run) == 0 || halting_) continue;
+    if (!worker.training.remove(run) || halting_) continue;
     worker.resting_until = now_ + kRestSeconds;
     lose(run, fmt::format("on rank {}: {}", worker.rank, reason));
   }
@@ -114,8 +117,7 @@ void Crew::give_up_on(Worker& worker, State state, std::string_view what_happene
   worker.state = state;
   if (halting_) return;
   const auto event = fmt::format("rank {} {}", worker.rank, what_happened);
-  const auto runs = std::exchange(worker.training, {});
-  for (const auto run : runs) lose(run, event);
+  for (const auto run : std::exchange(worker.training, {}).runs()) lose(run, event);
   if (any(State::working) || any(State::loading)) {
     fmt::print(stderr, "qrace: {}; the others take over its runs\n", event);
   } else {
@@ -134,39 +136,42 @@ void Crew::complain(Trouble trouble) {
   if (!trouble_) trouble_ = std::move(trouble);
 }
 
-void Crew::assign(const JobSource& needed, const JobSource& look_ahead) {
-  if (!deal(needed, 1)) {
-    deal(look_ahead, 1);
+void Crew::assign(const CohortSource& needed, const CohortSource& look_ahead) {
+  if (!deal(needed, [](const Worker& worker) { return worker.has_room(1); })) {
+    deal(look_ahead, [](const Worker& worker) {
+      const auto enough =
+          std::max<std::size_t>(worker.ready->trainers, kCohortsOfLookAhead * worker.ready->cohort_size);
+      return worker.has_room(1) && worker.training.count_runs() < enough;
+    });
   } else if (typical_seconds_ < kLongestQueuedRun) {
-    deal(needed, 1 + static_cast<std::size_t>(std::min(std::ceil(kQueueSeconds / typical_seconds_), kDeepestQueue)));
+    const auto queued = static_cast<std::size_t>(std::min(std::ceil(kQueueSeconds / typical_seconds_), kDeepestQueue));
+    deal(needed, [&](const Worker& worker) { return worker.has_room(1 + queued); });
   }
   for (auto& worker : workers_) {
-    if (!worker.unsent.empty()) channel_.send(worker.rank, Assign{std::exchange(worker.unsent, {})});
+    if (!worker.unsent.cohorts.empty()) channel_.send(worker.rank, std::exchange(worker.unsent, {}));
   }
 }
 
-bool Crew::deal(const JobSource& source, std::size_t depth) {
-  const auto is_full = [&](const Worker* worker) { return worker->training.size() >= depth * worker->ready->slots; };
+bool Crew::deal(const CohortSource& source, const std::function<bool(const Worker&)>& is_hungry) {
   std::vector<Worker*> hungry;
   for (auto& worker : workers_) {
-    if (worker.state == State::working && now_ >= worker.resting_until && !is_full(&worker)) hungry.push_back(&worker);
+    if (worker.state == State::working && now_ >= worker.resting_until && is_hungry(worker)) hungry.push_back(&worker);
   }
-  for (; !hungry.empty(); std::erase_if(hungry, is_full)) {
+  for (; !hungry.empty(); std::erase_if(hungry, [&](const Worker* worker) { return !is_hungry(*worker); })) {
     for (auto* worker : hungry) {
-      // Neighbours in the source are alike, and a worker with many slots trains like runs together.
-      for (std::size_t slot = 0; slot < worker->ready->slots && !is_full(worker); ++slot) {
-        auto job = source();
-        if (!job) return false;
-        worker->training.insert(job->run);
-        worker->unsent.push_back(std::move(*job));
-      }
+      auto cohort = source(worker->ready->cohort_size);
+      if (cohort.empty()) return false;
+      worker->training.add(cohort);
+      worker->unsent.cohorts.push_back(std::move(cohort));
     }
   }
   return true;
 }
 
 void Crew::give(int rank, Job job) {
-  if (at(rank).training.insert(job.run).second) channel_.send(rank, Assign{{std::move(job)}});
+  if (is_training(rank, job.run)) return;
+  at(rank).training.add({&job, 1});
+  channel_.send(rank, Assign{{{std::move(job)}}});
 }
 
 void Crew::retire(int rank, std::string_view what_happened) {
@@ -178,8 +183,8 @@ void Crew::retire(int rank, std::string_view what_happened) {
 void Crew::cancel_if(const std::function<bool(RunId)>& unwanted) {
   for (auto& worker : workers_) {
     Cancel cancel;
-    std::ranges::copy_if(worker.training, std::back_inserter(cancel.runs), unwanted);
-    for (const auto run : cancel.runs) worker.training.erase(run);
+    std::ranges::copy_if(worker.training.runs(), std::back_inserter(cancel.runs), unwanted);
+    for (const auto run : cancel.runs) worker.training.remove(run);
     if (!cancel.runs.empty()) channel_.send(worker.rank, std::move(cancel));
   }
 }

@@ -3,11 +3,11 @@
 #include <functional>
 #include <map>
 #include <optional>
-#include <set>
 #include <vector>
 
 #include "common/channel.hpp"
 #include "common/clock.hpp"
+#include "scheduler/coordinator/workload.hpp"
 
 namespace qrace {
 
@@ -24,8 +24,8 @@ struct Harvest {
   bool empty() const { return finished.empty() && lost.empty(); }
 };
 
-/// Gives the next job, or nothing for now.
-using JobSource = std::function<std::optional<Job>()>;
+/// Gives the next cohort, of at most so many jobs; an empty one if there is none for now.
+using CohortSource = std::function<std::vector<Job>(std::size_t most)>;
 
 /// The workers as the coordinator sees them: what each is training, and whether it still answers.
 class Crew {
@@ -39,8 +39,9 @@ class Crew {
   /// Never blocks. Call it many times a second: it also answers heartbeats and notices silence.
   Harvest collect();
 
-  /// Fills idle slots from `needed`, then from `look_ahead`. While runs are short, it queues more from `needed`.
-  void assign(const JobSource& needed, const JobSource& look_ahead);
+  /// Gives idle trainers work from `needed`, then from `look_ahead`. While runs are short, it queues more from
+  /// `needed`.
+  void assign(const CohortSource& needed, const CohortSource& look_ahead);
 
   /// Gives one worker a job, however busy it is.
   void give(int rank, Job job);
@@ -49,7 +50,7 @@ class Crew {
 
   bool is_working(int rank) const { return at(rank).state == State::working; }
   bool is_training(int rank, RunId run) const { return at(rank).training.contains(run); }
-  bool has_idle_slot(int rank) const { return at(rank).training.size() < at(rank).ready->slots; }
+  bool has_idle_trainer(int rank) const { return at(rank).has_room(1); }
   void cancel_if(const std::function<bool(RunId)>& unwanted);
 
   /// Why the work cannot go on: a signal, an error on a worker, a run lost again and again, or no worker left.
@@ -68,11 +69,14 @@ class Crew {
     int rank = 0;
     State state = State::loading;
     std::optional<Ready> ready;
-    std::set<RunId> training;
-    std::vector<Job> unsent;
+    Workload training;
+    Assign unsent;
     double last_heard = 0;
     double resting_until = 0;
     int losses_in_a_row = 0;
+
+    /// Whether it has fewer than `depth` cohorts for each trainer.
+    bool has_room(std::size_t depth) const { return training.count_cohorts() < depth * ready->trainers; }
   };
 
   Worker& at(int rank) { return workers_.at(rank - workers_.front().rank); }
@@ -83,8 +87,8 @@ class Crew {
   void give_up_on(Worker& worker, State state, std::string_view what_happened);
   void lose(RunId run, std::string_view reason);
   void complain(Trouble trouble);
-  /// Deals jobs round until each worker has `depth` for each slot. False if the source ran dry.
-  bool deal(const JobSource& source, std::size_t depth);
+  /// Deals cohorts round until no worker `is_hungry`. False if the source ran dry.
+  bool deal(const CohortSource& source, const std::function<bool(const Worker&)>& is_hungry);
   bool any(State state) const;
 
   Channel& channel_;

@@ -1,7 +1,8 @@
 #include "scheduler/coordinator/jobs.hpp"
 
-#include <deque>
 #include <set>
+
+#include "scheduler/coordinator/backlog.hpp"
 
 namespace qrace {
 namespace {
@@ -22,6 +23,7 @@ Turnout muster(Crew& crew, const Study& study, const WorkerOptions& options) {
                                     .output_directory = absolute(options.output_directory),
                                     .device = options.device,
                                     .trainers = options.trainers,
+                                    .cohort_size = options.cohort_size,
                                     .run_timeout = study.run_timeout.value_or(kInfinity),
                                     .worker_timeout = options.worker_timeout});
   const auto& [first_rank, first] = *workers.begin();
@@ -35,26 +37,18 @@ Turnout muster(Crew& crew, const Study& study, const WorkerOptions& options) {
       throw InputError("rank {} would train on {} and rank {} on {}; a race uses one kind, so choose it with --device",
                        first_rank, first.backend, rank, worker.backend);
     }
-    turnout.slots += worker.slots;
+    turnout.trainers += worker.trainers;
+    turnout.slots += worker.trainers * worker.cohort_size;
     turnout.placement += fmt::format("rank {}: {}\n", rank, worker.placement);
   }
   return turnout;
 }
 
-Job make_job(const Study& study, RunId run) {
-  const auto& candidate = study.candidates.at(run.candidate);
-  return {run, training_seed(study.seed, candidate, run.instance), candidate.parameters};
-}
-
 std::vector<Result> train_all(Crew& crew, const Study& study, std::span<const RunId> runs) {
   const std::set distinct(runs.begin(), runs.end());
-  std::deque waiting(distinct.begin(), distinct.end());
-  const JobSource next = [&]() -> std::optional<Job> {
-    if (waiting.empty()) return {};
-    const auto run = waiting.front();
-    waiting.pop_front();
-    return make_job(study, run);
-  };
+  Backlog waiting(study);
+  waiting.add(std::vector(distinct.begin(), distinct.end()));
+  const CohortSource next = [&](std::size_t most) { return waiting.take(most); };
 
   std::map<RunId, Result> done;
   for (Backoff backoff; done.size() < distinct.size(); backoff.sleep()) {
@@ -63,7 +57,7 @@ std::vector<Result> train_all(Crew& crew, const Study& study, std::span<const Ru
     if (crew.trouble()) throw_trouble(*crew.trouble());
     if (!harvest.empty()) backoff.reset();
     for (auto& [rank, result] : harvest.finished) done.try_emplace(RunId(result.run), std::move(result));
-    waiting.insert(waiting.end(), harvest.lost.begin(), harvest.lost.end());
+    waiting.add(harvest.lost);
   }
   std::vector<Result> results;
   results.reserve(runs.size());

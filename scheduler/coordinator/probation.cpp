@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "scheduler/coordinator/jobs.hpp"
+#include "scheduler/coordinator/backlog.hpp"
 
 namespace qrace {
 namespace {
@@ -92,7 +92,7 @@ std::vector<RunId> Probation::pursue(Crew& crew) {
       continue;
     }
     if (suspect.witness && !crew.is_training(rank, *suspect.witness)) suspect.witness.reset();
-    if (!suspect.witness && (suspect.held.size() >= kSuspiciousFailures || crew.has_idle_slot(rank))) {
+    if (!suspect.witness && (suspect.held.size() >= kSuspiciousFailures || crew.has_idle_trainer(rank))) {
       suspect.witness = choose_witness();
       suspect.witness_is_known = known_.has_value();
       if (suspect.witness) crew.give(rank, make_job(study_, *suspect.witness));

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "scheduler/coordinator/backlog.hpp"
+
 namespace qrace {
 namespace {
 
@@ -18,13 +20,23 @@ std::vector<RunId> sample_runs(const Study& study, std::uint32_t count) {
   return runs;
 }
 
+/// The trainings that go on at once. They are fewer than the slots where the runs are too unlike to fill cohorts.
+std::uint32_t slots_filled(const Study& study, std::span<const RunId> runs, const Turnout& turnout) {
+  Backlog backlog(study);
+  backlog.add(runs);
+  std::size_t cohorts = 0;
+  while (!backlog.take(turnout.slots / turnout.trainers).empty()) ++cohorts;
+  return turnout.trainers * runs.size() / std::max<std::size_t>(cohorts, turnout.trainers);
+}
+
 }  // namespace
 
 Tryout try_out(Crew& crew, Study study, const WorkerOptions& options, double longest) {
   study.run_timeout = std::min(study.run_timeout.value_or(kInfinity), longest);
-  Tryout tryout{.slots = muster(crew, study, options).slots};
-  const auto sampled = std::max(kLeastSample, tryout.slots);
+  const Turnout turnout = muster(crew, study, options);
+  const auto sampled = std::max(kLeastSample, turnout.slots);
   auto runs = sample_runs(study, sampled);
+  Tryout tryout{.slots = slots_filled(study, runs, turnout)};
   const auto largest = std::ranges::max_element(study.candidates, {}, &Candidate::weights) - study.candidates.begin();
   if (const RunId run{static_cast<std::uint32_t>(largest), 0}; std::ranges::find(runs, run) == runs.end()) {
     runs.push_back(run);

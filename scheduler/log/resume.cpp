@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "common/text.hpp"
@@ -79,6 +80,9 @@ std::optional<Log> find_log(const Journal& journal, const Study& study) {
   log.study.file = study.file;
   log.study.text = study.text;
   log.study.settings = study.settings;
+  std::unordered_map<std::string_view, std::string_view> cohort_keys;
+  for (const auto& candidate : study.candidates) cohort_keys[candidate.parameters] = candidate.cohort_key;
+  for (auto& candidate : log.study.candidates) candidate.cohort_key = cohort_keys.at(candidate.parameters);
   return log;
 }
 

@@ -213,6 +213,8 @@ bool Race::record(RunId run, double loss) {
   return true;
 }
 
+bool Race::needs(RunId run) const { return state_->requested(run); }
+
 bool Race::may_count(RunId run) const {
   const State& state = *state_;
   const Entrant& entrant = state.ledger[run.candidate];

@@ -32,6 +32,9 @@ class Race {
   /// may be now, later or never. Returns false, and changes nothing, if the run is recorded already.
   bool record(RunId run, double loss);
 
+  /// Whether the current round still asks for a run that is not counted yet.
+  bool needs(RunId run) const;
+
   /// False once the run can never be counted, so that training it may be cancelled.
   bool may_count(RunId run) const;
 

@@ -3,16 +3,15 @@
 #include <fmt/ranges.h>
 
 #include "common/text.hpp"
+#include "scheduler/race/forecast.hpp"
 
 namespace qrace {
 
 std::vector<Cost> other_costs(const Log& log) {
   const Contest usual;
-  const std::uint64_t candidates = log.study.candidates.size();
-  std::uint64_t halving = candidates * usual.warmup;
-  for (auto kept = candidates / 2; kept > 1; kept /= 2) halving += kept;
-  std::vector<Cost> costs{{Rule::halving, usual.warmup, halving},
-                          {Rule::exhaustive, usual.instances, candidates * usual.instances}};
+  const auto runs = [&](Rule rule) { return forecast({.rule = rule}, log.study.candidates.size()).likely; };
+  std::vector<Cost> costs{{Rule::halving, usual.warmup, runs(Rule::halving)},
+                          {Rule::exhaustive, usual.instances, runs(Rule::exhaustive)}};
   std::erase_if(costs, [&](const Cost& cost) { return cost.rule == log.study.contest.rule; });
   return costs;
 }

@@ -1,6 +1,7 @@
 #include "scheduler/report/time_left.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <vector>
 
 namespace qrace {
@@ -9,13 +10,31 @@ namespace {
 /// Small races are played out several times, for the median, while that takes fewer runs than this in all.
 constexpr std::uint64_t kRunsToPlay = 40'000;
 constexpr std::size_t kMostPlays = 7;
+constexpr std::uint64_t kRunsASlot = 4;
 
 using RunsByCandidate = std::vector<std::vector<const LoggedRun*>>;
+
+/// The trainings that the last start had going at once. Cohorts seldom fill a GPU's slots, but it takes a few runs a
+/// slot to see that.
+std::uint32_t slots_in_use(const Log& log) {
+  const std::uint32_t slots = std::max<std::uint32_t>(1, log.starts.back().slots);
+  std::uint64_t runs = 0;
+  double busy = 0;
+  double elapsed = 0;
+  for (const auto& run : log.runs) {
+    if (run.start + 1 != log.starts.size()) continue;
+    ++runs;
+    busy += run.seconds;
+    elapsed = std::max<double>(elapsed, run.finished_at);
+  }
+  if (runs < kRunsASlot * slots || elapsed <= 0) return slots;
+  return static_cast<std::uint32_t>(std::clamp<double>(std::ceil(busy / elapsed), 1, slots));
+}
 
 TimeLeft play_out(const Log& log, const RunsByCandidate& runs_of, Seed seed) {
   const auto race = resume_race(log);
   Random random(seed);
-  TimeLeft left;
+  TimeLeft left{.slots = slots_in_use(log)};
   while (const auto request = race->next_request()) {
     const auto& own = runs_of[request->candidate];
     const auto& drawn = own.empty() ? log.runs[random.below(log.runs.size())] : *own[random.below(own.size())];
@@ -23,7 +42,7 @@ TimeLeft play_out(const Log& log, const RunsByCandidate& runs_of, Seed seed) {
     ++left.runs;
     left.seconds += drawn.seconds;
   }
-  left.seconds /= std::max<std::uint32_t>(1, log.starts.back().slots);
+  left.seconds /= left.slots;
   return left;
 }
 

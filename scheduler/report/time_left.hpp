@@ -9,7 +9,8 @@ namespace qrace {
 
 struct TimeLeft {
   std::uint64_t runs = 0;
-  double seconds = 0;  ///< On the slots of the last start.
+  double seconds = 0;
+  std::uint32_t slots = 1;  ///< The trainings at a time that this assumes: as many as the last start had.
 };
 
 /// An estimate: it races on to the end with losses redrawn from each candidate's own, or from anyone's while it has

@@ -81,7 +81,8 @@ class Network(nn.Module):
     def forward(self, cells: Tensor, extras: Tensor) -> Tensor:
         values = self.grid(cells).permute(0, 2, 3, 1).flatten(1)
         for columns, layer in zip(self.appended, self.dense, strict=True):
-            values = layer(torch.cat([values, extras[:, columns]], 1) if columns else values)
+            # Slices, since a list of indices would come from the host, which a CUDA graph does not allow.
+            values = layer(torch.cat([values, *(extras[:, i : i + 1] for i in columns)], 1) if columns else values)
         return values
 
     def stored_views(self) -> list[Tensor]:

@@ -5,32 +5,13 @@ usage: ./dev exec python tests/bench/search.py energy FOLDER [--rules certified 
 """
 
 import argparse
-import json
-import re
-import subprocess
 from pathlib import Path
-from typing import Any
 
-import h5py
 import numpy as np
+from real_races import Raced, repeats, search, table
 
-EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 PAPER_RUNS = 41_567
 FRESH_RUNS = 500
-
-
-def race(study: Path, text: str) -> Any:
-    study.write_text(text)
-    log = study.with_suffix(".h5")
-    return json.loads(subprocess.check_output(["qrace", "run", study, "--log", log, "--json"]))
-
-
-def fresh_losses(study: Path, head: str, parameters: dict[str, object]) -> Any:
-    """Naming `train_size` makes another candidate of the same model, which has other seeds and the same test set."""
-    keys = "".join(f"{key} = {json.dumps(value)}\n" for key, value in parameters.items())
-    race(study, f'{head}[race]\nrule = "exhaustive"\ninstances = {FRESH_RUNS}\n[[candidates]]\n{keys}')
-    with h5py.File(study.with_suffix(".h5")) as log:
-        return log["runs/loss"][:][log["runs/counted"][:] == 1]
 
 
 def main() -> None:
@@ -38,22 +19,22 @@ def main() -> None:
     parser.add_argument("task", choices=["energy", "position"])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--rules", nargs="+", choices=["certified", "halving"], default=["certified"])
-    parser.add_argument("--train-size", type=int, default=1024)
-    parser.add_argument("--test-size", type=int, default=2000)
+    parser.add_argument("--train-size", type=int, default=4096)
+    parser.add_argument("--test-size", type=int, default=6000)
     parser.add_argument("--epochs", type=int, default=10)
     options = parser.parse_args()
 
-    text = (EXAMPLES / f"{options.task}-search.toml").read_text()
-    text = text.replace('"showers.h5"', json.dumps(str(EXAMPLES / "showers.h5")))
-    for key in ("train_size", "test_size", "epochs"):
-        text = re.sub(rf"^{key} = \d+", f"{key} = {getattr(options, key)}", text, flags=re.MULTILINE)
-    head, block = text.split("[[candidates]]")
+    head, block = search(
+        options.task, train_size=options.train_size, test_size=options.test_size, epochs=options.epochs
+    )
     options.folder.mkdir(parents=True, exist_ok=True)
     for rule in options.rules:
         name = f"{options.task}-{rule}"
-        result = race(options.folder / f"{name}.toml", f'{head}[race]\nrule = "{rule}"\n[[candidates]]{block}')
+        text = head + table("[race]", {"rule": rule}) + block
+        result = Raced(options.folder / f"{name}.toml", text, quiet=False).result
+        # Naming `train_size` makes another candidate of the same model, which has other seeds and the same test set.
         parameters = result["parameters"] | {"train_size": options.train_size}
-        losses = fresh_losses(options.folder / f"{name}-fresh.toml", head, parameters)
+        losses = Raced(options.folder / f"{name}-fresh.toml", head + repeats(FRESH_RUNS, parameters)).counted("loss")
         print(f"{name}: {result['runs']:,} trainings, {result['runs'] / PAPER_RUNS:.2f} of the paper's; {parameters}")
         print(
             f"  {len(losses)} fresh trainings: median {np.median(losses):.5g}, "

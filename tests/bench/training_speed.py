@@ -1,8 +1,9 @@
-"""Times whole trainings on one core, in qrace and in PyTorch: set-up, all epochs, and scoring the test set.
+"""Times whole trainings on one core, in `qrace run` and in PyTorch: set-up, all epochs, and scoring the test set.
 
     ./dev build && ./dev exec python tests/bench/training_speed.py [--samples 40] [--seed 1] [--avx2]
 
-PyTorch gets every advantage that we know of: data that are scaled beforehand, fused optimisers, pooling before the
+qrace's time is the mean over a few trainings, with their dispatch and their journal. PyTorch's is the better of two,
+and it gets every advantage that we know of: data that are scaled beforehand, fused optimisers, pooling before the
 activation, and the fastest of its memory formats and convolution libraries, found by a trial that is not timed.
 """
 
@@ -23,9 +24,9 @@ from typing import Any
 import h5py
 import numpy as np
 import torch
-from pytorch_network import ACTIVATIONS, OPTIMIZERS, Network, Probe, extras_of, make_optimizer
+from pytorch_network import ACTIVATIONS, OPTIMIZERS, Network, extras_of, make_optimizer
+from real_races import ENERGY, SHOWERS, Raced, repeats, table
 
-SHOWERS = Path(__file__).resolve().parents[2] / "examples" / "showers.h5"
 SHAPES = {"15x15": (1, 15, 15), "30x30": (1, 30, 30), "6x12x12": (6, 12, 12)}
 MOST_PARAMETERS = 30_000
 AVX2 = {"ATEN_CPU_CAPABILITY": "avx2", "ONEDNN_MAX_CPU_ISA": "AVX2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
@@ -45,7 +46,11 @@ class Case:
     def keys(self) -> dict[str, Any]:
         given = ("layers", "activation", "optimizer", "batch_size", "train_size", "epochs")
         rate = 1 if self.optimizer == "adadelta" else 1e-3
-        return {key: getattr(self, key) for key in given} | {"learning_rate": rate, "weight_decay": 0.001}
+        return {key: getattr(self, key) for key in given} | {
+            "family": "network",
+            "learning_rate": rate,
+            "weight_decay": 0.001,
+        }
 
     def network(self) -> Network:
         return Network(self.layers, self.activation, SHAPES[self.inputs], 0, 1, pool_first=True)
@@ -61,16 +66,18 @@ class Case:
         return f"{self.inputs} {self.layers}, {training}, {self.train_size} x {self.epochs}"
 
 
+PAPER_MODELS = {
+    "model 1": Case("conv32 pool2 conv64 pool2/1 dense9", "relu", "nadam", 64),
+    "model 2": Case("conv32 pool2 conv64 pool2/1 +sum dense9"),
+    "model 3": Case("conv32 pool2 conv64 pool4 dense64 dense9", "prelu"),
+    "model 4": Case("conv32 pool2 conv64 pool4 dense64 +barycentre dense9", "prelu"),
+}
+
+
 def paper_cases() -> list[Case]:
-    models: list[tuple[str, str, str, int]] = [
-        ("conv32 pool2 conv64 pool2/1 dense9", "relu", "adamw", 32),
-        ("conv32 pool2 conv64 pool2/1 dense9", "relu", "nadam", 64),
-        ("conv32 pool2 conv64 pool2/1 +sum dense9", "relu", "adamw", 32),
-        ("conv32 pool2 conv64 pool4 dense64 dense9", "prelu", "adamw", 32),
-        ("conv32 pool2 conv64 pool4 dense64 +barycentre dense9", "prelu", "adamw", 32),
-        ("conv32 pool2 conv16 pool4 dense32 dense9", "relu", "adamw", 32),
-    ]
-    return [Case(*model, *size) for size in ((1024, 10, 2000), (32_000, 1, 6000)) for model in models]
+    with_adamw = replace(PAPER_MODELS["model 1"], optimizer="adamw", batch_size=32)
+    models = [with_adamw, *PAPER_MODELS.values(), Case("conv32 pool2 conv16 pool4 dense32 dense9")]
+    return models + [replace(model, train_size=32_000, epochs=1, test_size=6000) for model in models]
 
 
 def random_case(generator: random.Random) -> Case:
@@ -127,7 +134,7 @@ class Peer:
         # Rows are gathered fastest from a tensor that is contiguous in the plain sense.
         there, back = ((0, 2, 3, 1), (0, 3, 1, 2)) if memory_format == torch.channels_last else ((0, 1, 2, 3),) * 2
         stored = self.cells.permute(there)
-        start = time.process_time()
+        start = time.perf_counter()
         network = case.network().to(memory_format=memory_format)
         fastest = {"fused": True} if case.optimizer in ("sgd", "adam", "adamw") else {"foreach": True}
         optimizer = make_optimizer(network.parameters(), case.keys(), **fastest)
@@ -146,7 +153,7 @@ class Peer:
                 optimizer.step()
         with torch.inference_mode():
             sum(loss(batch).item() for batch in events[-case.test_size :].split(128 if network.grid else 512))
-        return time.process_time() - start
+        return time.perf_counter() - start
 
     def best_seconds(self, case: Case) -> float:
         batch = min(case.batch_size, case.train_size)
@@ -156,12 +163,15 @@ class Peer:
         return min(self.train(case, *best) for _ in range(2))
 
 
-def qrace_seconds(probe: Probe, path: Path, case: Case) -> float:
-    data = {"path": str(path), "inputs": case.inputs, "target": "energy", "loss": "relative_rmse"}
-    answers = [probe.train(data | {"test_size": case.test_size}, [(seed, case.keys())]) for seed in range(2)]
+def qrace_seconds(path: Path, case: Case) -> float:
+    data = table("[data]", ENERGY | {"path": str(path), "inputs": case.inputs, "test_size": case.test_size})
+    instances = min(max(3, round(3e10 / case.flops())), 100)
+    with tempfile.TemporaryDirectory() as folder:
+        text = data + repeats(instances, case.keys())
+        raced = Raced(Path(folder) / "study.toml", text, "--device", "cpu", "--trainers", "1")
     # A run that diverges ends early, and would flatter us.
-    assert all(answer["runs"][0]["ending"] == "trained" for answer in answers), case
-    return float(min(answer["seconds"] for answer in answers))
+    assert np.isfinite(raced.runs["loss"]).all(), case
+    return raced.training_seconds() / instances
 
 
 def main() -> None:
@@ -179,7 +189,6 @@ def main() -> None:
     sample = sorted((random_case(generator) for _ in range(options.samples)), key=lambda case: case.inputs)
     peak = float(subprocess.check_output(["peak_flops"])) * 1e9 or math.nan
     print(f"PyTorch {torch.__version__} ({torch.backends.cpu.get_cpu_capability()}); peak {peak / 1e9:.0f} GFLOP/s")
-    probe = Probe()
     with tempfile.TemporaryDirectory() as directory:
         path = Path(directory) / "events.h5"
         write_events(path)
@@ -188,7 +197,7 @@ def main() -> None:
             print("\nqrace s  PyTorch s  ratio  samples/s  of peak  candidate")
             ratios, shares = [], []
             for case in cases:
-                ours, theirs = qrace_seconds(probe, path, case), peers[case.inputs].best_seconds(case)
+                ours, theirs = qrace_seconds(path, case), peers[case.inputs].best_seconds(case)
                 ratios.append(theirs / ours)
                 shares.append(case.flops() / ours / peak)
                 rate = case.train_size * case.epochs / ours
@@ -200,7 +209,6 @@ def main() -> None:
                     f"{title}: geometric mean {statistics.geometric_mean(ratios):.1f}, least {min(ratios):.1f}",
                     f"(target: {target}); median share of peak {statistics.median(shares):.0%}",
                 )
-    probe.close()
 
 
 if __name__ == "__main__":

@@ -52,6 +52,13 @@ def live_then_interrupted(folder, stop=signal.SIGTERM):
     yield log
 
 
+def counted_losses(log):
+    with h5py.File(log) as file:
+        runs = file["runs"]
+        rows = zip(runs["candidate"][:], runs["instance"][:], runs["loss"][:], runs["counted"][:], strict=True)
+        return {(candidate, instance): loss for candidate, instance, loss, counted in rows if counted}
+
+
 @contextlib.contextmanager
 def editing(log, copy):
     shutil.copy(log, copy)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import h5py
 import pytest
+from logs import counted_losses
 from program import SHOWERS, qrace, qrace_json
 from races import certificate, mpirun, racing, ranks_of, stored_results, wait_for
 
@@ -36,13 +37,6 @@ def study(tmp_path):
     shutil.copy(SHOWERS, tmp_path)
     (tmp_path / "study.toml").write_text(STUDY)
     return tmp_path / "study.toml"
-
-
-def counted_losses(log):
-    with h5py.File(log) as file:
-        runs = file["runs"]
-        rows = zip(runs["candidate"][:], runs["instance"][:], runs["loss"][:], runs["counted"][:], strict=True)
-        return {(candidate, instance): loss for candidate, instance, loss, counted in rows if counted}
 
 
 def test_losses_are_the_same_to_the_bit_on_any_ranks(study):

@@ -37,30 +37,36 @@ bool is_rank(const char* variable) {
 class SyntheticTrainer final : public Trainer {
  public:
   void train(std::span<const Job> jobs, Supervisor& supervisor) override {
-    Settings settings(Json::parse(jobs[0].parameters), "a job");
+    for (std::size_t job = 0; job < jobs.size(); ++job) train(jobs, job, supervisor);
+  }
+
+ private:
+  void train(std::span<const Job> jobs, std::size_t job, Supervisor& supervisor) {
+    supervisor.begin(job);
+    Settings settings(Json::parse(jobs[job].parameters), "a job");
     const Model model(settings);
     if (chance_.uniform() < model.flaky || is_rank("QRACE_LOSING_RANK"))
       throw MachineError("the made-up machine failed");
     for (const Stopwatch watch; watch.seconds() < model.seconds;) {
-      if (!supervisor.wanted(0)) return;
+      if (!supervisor.wanted(job)) return;
       std::this_thread::sleep_for(Seconds(std::min(0.01, model.seconds - watch.seconds())));
     }
-    Random random(jobs[0].seed);
+    Random random(jobs[job].seed);
     const double loss = model.level * std::exp(model.spread * random.normal());
     const bool diverges = random.uniform() < model.diverging;
     if (is_rank("QRACE_BROKEN_RANK") || random.uniform() < model.failing) {
-      supervisor.finish(0, {.ending = Ending::failed, .note = "the made-up trainer crashed"});
+      supervisor.finish(job, {.ending = Ending::failed, .note = "the made-up trainer crashed"});
     } else {
-      supervisor.finish(0, {.loss = diverges ? std::nan("") : loss});
+      supervisor.finish(job, {.loss = diverges ? std::nan("") : loss});
     }
   }
 
- private:
   Random chance_{std::random_device{}()};
 };
 
 Equipment equip(const Setup& setup, const Node& node) {
-  Equipment equipment{.ready = {.backend = "synthetic", .placement = node.seat.host}};
+  Equipment equipment{
+      .ready = {.backend = "synthetic", .placement = node.seat.host, .cohort_size = std::max(1U, setup.cohort_size)}};
   while (equipment.trainers.size() < std::max(1U, setup.trainers)) {
     equipment.trainers.push_back(std::make_unique<SyntheticTrainer>());
   }
@@ -69,7 +75,7 @@ Equipment equip(const Setup& setup, const Node& node) {
 
 CandidateTraits read_candidate(Settings& settings) {
   const Model model(settings);
-  return {};
+  return {.cohort_key = std::to_string(model.spread)};
 }
 
 }  // namespace

@@ -41,7 +41,6 @@ CandidateTraits read(Settings& settings, const DataLayout* /*data*/) {
 
 }  // namespace
 
-extern const Family command_family{
-    .name = "command", .read = read, .make_trainer = make_command_trainer, .keeps_to_one_core = false};
+extern const Family command_family{.name = "command", .read = read, .make_trainer = make_command_trainer};
 
 }  // namespace qrace

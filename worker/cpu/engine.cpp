@@ -122,8 +122,6 @@ class CpuEngine final : public Engine {
  public:
   using Engine::Engine;
 
-  std::size_t capacity() const override { return 1; }
-
   std::unique_ptr<Cohort> enlist(std::span<const Network> networks) override {
     return std::make_unique<CpuCohort>(networks, *this);
   }

@@ -53,7 +53,7 @@ class Worker {
   void take(const Setup& setup) {
     try {
       auto equipment = equip_(setup);
-      for (const auto& trainer : equipment.trainers) equipment.ready.slots += trainer->capacity();
+      equipment.ready.trainers = equipment.trainers.size();
       data_ = std::move(equipment.data);
       pool_.emplace(std::move(equipment.trainers), setup.run_timeout, setup.worker_timeout);
       send(std::move(equipment.ready));
@@ -64,7 +64,7 @@ class Worker {
     patience_ = setup.worker_timeout * kTimeoutsOfPatience;
   }
 
-  void take(Assign& assign) { pool_.value().add(std::move(assign.jobs)); }
+  void take(Assign& assign) { pool_.value().add(std::move(assign.cohorts)); }
   void take(Cancel& cancel) { pool_.value().cancel(std::move(cancel.runs)); }
 
   void take(Halt /*halt*/) {

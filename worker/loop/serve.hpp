@@ -12,7 +12,7 @@ namespace qrace {
 struct Equipment {
   std::shared_ptr<const void> data;  ///< Keeps alive what the trainers refer to.
   std::vector<std::unique_ptr<Trainer>> trainers;
-  Ready ready;  ///< All but `slots`, which follows from the trainers.
+  Ready ready;  ///< All but the count of trainers.
 };
 
 /// The worker loop. This thread talks to the coordinator while others train, so a long run is never taken for a dead

@@ -22,6 +22,11 @@ class TrainerPool::Shift final : public Supervisor {
     tasks_[job].watch = {};
   }
 
+  void postpone(std::size_t job) override {
+    const std::lock_guard lock(pool_.mutex_);
+    tasks_[job].began = kInfinity;
+  }
+
   bool wanted(std::size_t job) override { return tasks_[job].state == State::training; }
 
   void finish(std::size_t job, Outcome outcome) override {
@@ -89,9 +94,9 @@ TrainerPool::~TrainerPool() {
   work_arrived_.notify_all();
 }
 
-void TrainerPool::add(std::vector<Job> jobs) {
+void TrainerPool::add(std::vector<std::vector<Job>> cohorts) {
   const std::lock_guard lock(mutex_);
-  std::ranges::move(jobs, std::back_inserter(queue_));
+  std::ranges::move(cohorts, std::back_inserter(queue_));
   work_arrived_.notify_all();
 }
 
@@ -99,7 +104,8 @@ void TrainerPool::cancel(std::vector<RunId> runs) {
   std::ranges::sort(runs);
   const auto chosen = [&](const Job& job) { return std::ranges::binary_search(runs, job.run); };
   const std::lock_guard lock(mutex_);
-  std::erase_if(queue_, chosen);
+  for (auto& cohort : queue_) std::erase_if(cohort, chosen);
+  std::erase_if(queue_, [](const auto& cohort) { return cohort.empty(); });
   for (auto* shift : shifts_) shift->cancel_if(chosen);
 }
 
@@ -117,7 +123,9 @@ TrainerPool::News TrainerPool::collect(Seconds pause) {
   std::size_t stuck = 0;
   for (auto* shift : shifts_) stuck += shift->check(now) > patience_;
   if (stuck == trainers_.size()) {
-    for (const auto& job : std::exchange(queue_, {})) news_.report.lost.push_back({job.run, "its trainers are stuck"});
+    for (const auto& cohort : std::exchange(queue_, {})) {
+      for (const Job& job : cohort) news_.report.lost.push_back({job.run, "its trainers are stuck"});
+    }
   }
   return std::exchange(news_, {});
 }
@@ -138,9 +146,8 @@ void TrainerPool::work(Trainer& trainer) {
   while (true) {
     work_arrived_.wait(lock, [&] { return closing_ || !queue_.empty(); });
     if (closing_) return;
-    const auto end = queue_.begin() + std::min(trainer.capacity(), queue_.size());
-    Shift shift(*this, {std::move_iterator(queue_.begin()), std::move_iterator(end)});
-    queue_.erase(queue_.begin(), end);
+    Shift shift(*this, std::move(queue_.front()));
+    queue_.pop_front();
     const auto entry = shifts_.insert(shifts_.end(), &shift);
 
     lock.unlock();

@@ -15,14 +15,14 @@
 
 namespace qrace {
 
-/// Threads that train a queue of jobs, one for each trainer. One other thread calls all its methods.
+/// Threads that train a queue of cohorts, one for each trainer. One other thread calls all its methods.
 class TrainerPool {
  public:
   /// A trainer that goes on for `patience` seconds with nothing wanted is stuck. If all are, queued jobs are lost.
   TrainerPool(std::vector<std::unique_ptr<Trainer>> trainers, double run_timeout, double patience);
   ~TrainerPool();
 
-  void add(std::vector<Job> jobs);
+  void add(std::vector<std::vector<Job>> cohorts);
   void cancel(std::vector<RunId> runs);
   void cancel_all();
 
@@ -51,7 +51,7 @@ class TrainerPool {
   std::mutex mutex_;  // Guards all below.
   std::condition_variable work_arrived_;
   std::condition_variable news_arrived_;
-  std::deque<Job> queue_;
+  std::deque<std::vector<Job>> queue_;
   std::list<Shift*> shifts_;
   News news_;
   AwakeClock clock_;

@@ -30,14 +30,13 @@ class Timekeeper final : public Supervisor {
 };
 
 /// For a family that makes no model of ours.
-Outcome run_trainer(const Family& family, const RetrainRequest& request, const Dataset* data, Device device) {
+Outcome run_trainer(const Family& family, const RetrainRequest& request, const Dataset* data) {
   if (std::error_code ignored; exists(request.out, ignored) && !is_directory(request.out)) {
     throw InputError("{} is a file, and a {} leaves its output in a folder; choose another --out", request.out.string(),
                      family.name);
   }
   const cpu_set_t cores = own_affinity();
   const Workplace workplace{.data = data,
-                            .device = device,
                             .cores = CPU_COUNT(&cores),
                             .study_directory = absolute(request.study_directory),
                             .output_directory = absolute(request.out)};
@@ -88,11 +87,11 @@ Retrained retrain(const RetrainRequest& request) {
   const Backend backend = choose_backend(request.device);
 
   const Json& table = request.study.settings.at("data");
-  if (table.is_null()) return {run_trainer(family, request, nullptr, backend.device), backend.kind};
+  if (table.is_null()) return {run_trainer(family, request, nullptr), backend.kind};
   const DataSpec spec = read_data_spec(table);
   PrivateMemory memory;
   const Dataset data = load_same_data(request, spec, memory).dataset;
-  if (!family.train_model) return {run_trainer(family, request, &data, backend.device), backend.kind};
+  if (!family.train_model) return {run_trainer(family, request, &data), backend.kind};
 
   Model model{.data = table,
               .shape = data.layout.shape,

@@ -29,7 +29,7 @@ bool can_use_gpu() { return kBuiltWithCuda && has_gpu_driver() && torch_module()
 
 }  // namespace
 
-Backend choose_backend(Device device) {
+Backend choose_backend(Device device, int worker_on_node) {
   Backend backend{.device = device};
   if (device == Device::automatic) {
     backend.device = can_use_gpu() ? Device::cuda : Device::cpu;
@@ -45,14 +45,20 @@ Backend choose_backend(Device device) {
   }
   backend.kind = kDeviceNames[static_cast<std::size_t>(backend.device)];
   backend.detail = backend.device == Device::cpu ? cpu::instruction_set() : torch_module().version;
+  if (backend.device == Device::cuda) {
+    backend.gpu = worker_on_node % torch_module().count_gpus();
+    backend.detail += fmt::format(", GPU {}: {}", backend.gpu, torch_module().gpu_name(backend.gpu));
+  }
   return backend;
 }
 
-std::unique_ptr<Engine> make_engine(Device device, const Dataset& data, int worker_on_node) {
-  device = choose_backend(device).device;
-  if (device == Device::cpu) return cpu::make_engine(data);
-  const TorchModule& module = torch_module();
-  return module.make_engine(data, device == Device::cuda ? worker_on_node % module.count_gpus() : kNoGpu);
+EngineMaker open_device(const Backend& backend, const Dataset& data, int trainers) {
+  if (backend.device == Device::cpu) return [&data] { return cpu::make_engine(data); };
+  return torch_module().open_device(backend.device == Device::cuda ? backend.gpu : kNoGpu, data, trainers);
+}
+
+std::unique_ptr<Engine> make_engine(Device device, const Dataset& data) {
+  return open_device(choose_backend(device), data, 1)();
 }
 
 }  // namespace qrace

@@ -1,51 +1,52 @@
 #pragma once
 
 #include <algorithm>
+#include <numeric>
 
 #include "worker/family.hpp"
-#include "worker/network/backend.hpp"
 #include "worker/network/engine.hpp"
 
 namespace qrace {
 
-/// The trainer of a family that trains on an engine. A `Training` is a recipe and a seed. Its namespace has
-/// `share_cohort` for two recipes, and `train_cohort`, whose results have an `outcome`.
+/// The trainer of a family that trains on an engine. It trains a cohort in parts as large as memory allows. If memory
+/// runs out all the same, it halves them, and the unfinished members begin again from their seeds.
+///
+/// A `Training` is a recipe and a seed. Its namespace has `room_for` a recipe, and `train_cohort`, whose results have
+/// an `outcome`.
 template <class Training, auto ReadRecipe>
 class CohortTrainer final : public Trainer {
  public:
-  explicit CohortTrainer(const Workplace& workplace)
-      : engine_(make_engine(workplace.device, *workplace.data, workplace.worker_on_node)) {}
-
-  std::size_t capacity() const override { return engine_->capacity(); }
+  explicit CohortTrainer(const Workplace& workplace) : engine_(workplace.make_engine()) {}
 
   void train(std::span<const Job> jobs, Supervisor& supervisor) override {
-    for (const Group& group : form_cohorts(jobs)) {
-      for (const auto job : group.jobs) supervisor.begin(job);
-      train_cohort(
-          *engine_, group.trainings, [&](std::size_t i) { return supervisor.wanted(group.jobs[i]); },
-          [&](std::size_t i, auto trained) { supervisor.finish(group.jobs[i], std::move(trained.outcome)); });
+    std::vector<std::size_t> waiting(jobs.size());
+    std::iota(waiting.begin(), waiting.end(), 0);
+    std::vector<bool> finished(jobs.size());
+    for (std::size_t most = jobs.size(); !waiting.empty();) {
+      std::vector<Training> part{read(jobs[waiting.front()])};
+      const std::size_t size = std::min({most, waiting.size(), room_for(*engine_, part.front().recipe)});
+      while (part.size() < size) part.push_back(read(jobs[waiting[part.size()]]));
+      for (const auto job : std::span(waiting).first(size)) supervisor.begin(job);
+      try {
+        train_cohort(
+            *engine_, part, [&](std::size_t i) { return supervisor.wanted(waiting[i]); },
+            [&](std::size_t i, auto trained) {
+              supervisor.finish(waiting[i], std::move(trained.outcome));
+              finished[waiting[i]] = true;
+            });
+      } catch (const std::bad_alloc&) {
+        if (size == 1) throw MachineError("out of memory for a single training; try fewer --trainers");
+        most = size / 2;
+        for (const auto job : std::span(waiting).first(size)) supervisor.postpone(job);
+      }
+      std::erase_if(waiting, [&](std::size_t job) { return finished[job] || !supervisor.wanted(job); });
     }
   }
 
  private:
-  struct Group {
-    std::vector<std::size_t> jobs;
-    std::vector<Training> trainings;
-  };
-
-  std::vector<Group> form_cohorts(std::span<const Job> jobs) const {
-    std::vector<Group> groups;
-    for (std::size_t job = 0; job < jobs.size(); ++job) {
-      Settings settings(Json::parse(jobs[job].parameters), "[[candidates]]");
-      Training training{ReadRecipe(settings, engine_->data().layout), jobs[job].seed};
-      auto group = std::ranges::find_if(groups, [&](const Group& open) {
-        return open.jobs.size() < capacity() && share_cohort(open.trainings.front().recipe, training.recipe);
-      });
-      if (group == groups.end()) group = groups.emplace(group);
-      group->jobs.push_back(job);
-      group->trainings.push_back(std::move(training));
-    }
-    return groups;
+  Training read(const Job& job) const {
+    Settings settings(Json::parse(job.parameters), "[[candidates]]");
+    return {ReadRecipe(settings, engine_->data().layout), job.seed};
   }
 
   std::unique_ptr<Engine> engine_;

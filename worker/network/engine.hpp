@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <span>
 #include <vector>
@@ -12,7 +13,7 @@
 
 namespace qrace {
 
-/// One pass of every member of a cohort over its own events.
+/// One pass of every member of a cohort over its own events. Its sizes and its rule are the same in all epochs.
 struct Epoch {
   std::span<const std::uint32_t> events;  ///< [member][position], in the order of training.
   std::size_t batch_size = 1;             ///< The last batch may be smaller.
@@ -53,8 +54,10 @@ class Engine {
   explicit Engine(const Dataset& data) : data_(data), extras_(data) {}
   virtual ~Engine() = default;
 
-  /// The most members that a cohort should have.
-  virtual std::size_t capacity() const = 0;
+  /// How many members of a cohort should fit the memory that is free now. It is an estimate, and at least 1.
+  virtual std::size_t room(const Architecture& /*architecture*/, std::size_t /*batch_size*/) const {
+    return std::numeric_limits<std::size_t>::max();
+  }
   /// Copies `networks`, which share an architecture, to the device. The engine must outlive the cohort.
   virtual std::unique_ptr<Cohort> enlist(std::span<const Network> networks) = 0;
 

@@ -9,7 +9,9 @@ namespace {
 CandidateTraits read_network(Settings& settings, const DataLayout* data) {
   if (!data) throw SettingError("family", "the family \"network\" needs events to train on; add a [data] table");
   const Recipe recipe = read_recipe(settings, *data);
-  return {.weights = recipe.architecture.weights(), .certifiable = recipe.sampling.vary == Vary::both};
+  return {.weights = recipe.architecture.weights(),
+          .certifiable = recipe.sampling.vary == Vary::both,
+          .cohort_key = cohort_key(recipe)};
 }
 
 TrainedSum train_model(Engine& engine, Settings& parameters, Seed seed) {

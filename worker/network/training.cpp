@@ -1,8 +1,9 @@
 #include "worker/network/training.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
-#include <tuple>
 
 #include "worker/network/loss.hpp"
 
@@ -196,11 +197,10 @@ class CohortTraining {
 
 }  // namespace
 
-bool share_cohort(const Recipe& one, const Recipe& other) {
-  const auto pace = [](const Recipe& recipe) {
-    return std::tuple(recipe.batch_size, recipe.fit_size(), recipe.validation_size, rule_of(recipe.descent.optimizer));
-  };
-  return one.architecture == other.architecture && pace(one) == pace(other);
+std::string cohort_key(const Recipe& recipe) {
+  return fmt::format(
+      "network {}; {} {} {} {} {}", recipe.architecture.text, fmt::underlying(recipe.architecture.activation),
+      fmt::underlying(rule_of(recipe.descent.optimizer)), recipe.batch_size, recipe.fit_size(), recipe.validation_size);
 }
 
 void train_cohort(Engine& engine, std::span<const Training> trainings, const std::function<bool(std::size_t)>& wanted,

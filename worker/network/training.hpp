@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <span>
 
@@ -21,10 +22,14 @@ struct Trained {
   Network network;  ///< After early stopping, as it was at its best epoch.
 };
 
-/// Whether two instances can be in one cohort. Their seeds, rates, schedules, decays and epochs may still differ.
-bool share_cohort(const Recipe& one, const Recipe& other);
+/// What the members of a cohort have in common. Their seeds, rates, schedules, decays and epochs may still differ.
+std::string cohort_key(const Recipe& recipe);
 
-/// Trains instances that share a cohort, and hands each to `finish` as soon as it ends, unless it is no longer
+inline std::size_t room_for(const Engine& engine, const Recipe& recipe) {
+  return engine.room(recipe.architecture, std::min(recipe.batch_size, recipe.fit_size()));
+}
+
+/// Trains instances that have one cohort key, and hands each to `finish` as soon as it ends, unless it is no longer
 /// `wanted`. Both know an instance by its position.
 void train_cohort(Engine& engine, std::span<const Training> trainings, const std::function<bool(std::size_t)>& wanted,
                   const std::function<void(std::size_t, Trained)>& finish);

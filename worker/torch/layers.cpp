@@ -71,31 +71,37 @@ Tensor fold_patches(const Layer& layer, const Tensor& gradient) {
   return images;
 }
 
+/// The activation that ends the numbered layer. One that commutes with the pooling after it waits for that, which
+/// leaves it fewer values.
+Activation activation_after(const Architecture& architecture, std::size_t number) {
+  const auto& layers = architecture.layers;
+  const auto waits = [&](std::size_t i) {
+    return i + 1 < layers.size() && layers[i + 1].kind == Layer::Kind::pool && never_falls(layers[i].activation);
+  };
+  if (number > 0 && waits(number - 1)) return layers[number - 1].activation;
+  return waits(number) ? Activation::identity : layers[number].activation;
+}
+
 Trace forward_weighted(const Layer& layer, const Parts& parts, const Tensor& values) {
   Trace trace{.in = layer.kind == Layer::Kind::conv ? patches_of(layer, values) : values};
   trace.sums = at::bmm(trace.in, parts.matrix.transpose(1, 2));
   if (layer.biases() > 0) trace.sums.add_(parts.biases);
-  trace.out = with_constant<Activation::identity>(
-      layer.activation, [&](auto kind) { return activated<kind()>(trace.sums, parts.slopes); });
   return trace;
 }
 
 Trace forward_pool(const Layer& layer, const Tensor& values) {
   Trace trace{.in = channels_first(values, layer.in)};
-  std::tie(trace.out, trace.places) = at::max_pool2d_with_indices(trace.in, layer.size, layer.stride);
-  trace.out = channels_last(trace.out);
+  std::tie(trace.sums, trace.places) = at::max_pool2d_with_indices(trace.in, layer.size, layer.stride);
+  trace.sums = channels_last(trace.sums);
   return trace;
 }
 
-/// Fills the layer's `gradients`, and returns the gradient of its sums.
-Tensor backward_weighted(const Layer& layer, const Parts& parts, const Trace& trace, const Tensor& above,
-                         const Parts& gradients) {
-  Tensor sums = with_constant<Activation::identity>(
-      layer.activation, [&](auto kind) { return input_gradient<kind()>(above, trace.sums, trace.out, parts.slopes); });
-  gradients.matrix.copy_(at::bmm(sums.transpose(1, 2), trace.in));
-  if (layer.biases() > 0) gradients.biases.copy_(sums.sum(1, true));
-  if (layer.slopes() > 0) gradients.slopes.copy_(slope_gradient(above, trace.sums).sum(1, true));
-  return sums;
+/// Fills a layer's `gradients`, from those at its outputs and at its sums.
+void backward_weighted(const Layer& layer, const Trace& trace, const Tensor& at_out, const Tensor& at_sums,
+                       const Parts& gradients) {
+  gradients.matrix.copy_(at::bmm(at_sums.transpose(1, 2), trace.in));
+  if (layer.biases() > 0) gradients.biases.copy_(at_sums.sum(1, true));
+  if (layer.slopes() > 0) gradients.slopes.copy_(slope_gradient(at_out, trace.sums).sum(1, true));
 }
 
 }  // namespace
@@ -109,10 +115,14 @@ std::vector<Trace> forward(const Architecture& architecture, const Tensor& weigh
     if (layer.kind == Layer::Kind::append) {
       const auto count = static_cast<std::int64_t>(layer.extras.size());
       traces.push_back({.out = at::cat({values, extras.narrow(2, layer.extras.front(), count)}, 2)});
-    } else if (layer.kind == Layer::Kind::pool) {
-      traces.push_back(forward_pool(layer, values));
     } else {
-      traces.push_back(forward_weighted(layer, Parts(layer, weights), values));
+      const Parts parts(layer, weights);
+      Trace trace =
+          layer.kind == Layer::Kind::pool ? forward_pool(layer, values) : forward_weighted(layer, parts, values);
+      trace.out = with_constant<Activation::identity>(activation_after(architecture, traces.size()), [&](auto kind) {
+        return activated<kind()>(trace.sums, parts.slopes);
+      });
+      traces.push_back(std::move(trace));
     }
     values = traces.back().out.reshape({members, events, -1});
   }
@@ -130,14 +140,20 @@ Tensor backward(const Architecture& architecture, const Tensor& weights, const s
     const Trace& trace = traces[i];
     if (layer.kind == Layer::Kind::append) {
       gradient = gradient.narrow(2, 0, static_cast<std::int64_t>(layer.in.cells()));
-    } else if (layer.kind == Layer::Kind::pool) {
+      continue;
+    }
+    const Parts parts(layer, weights);
+    const Tensor at_out = gradient.reshape(trace.sums.sizes());
+    const Tensor at_sums = with_constant<Activation::identity>(activation_after(architecture, i), [&](auto kind) {
+      return input_gradient<kind()>(at_out, trace.sums, trace.out, parts.slopes);
+    });
+    if (layer.kind == Layer::Kind::pool) {
       gradient = channels_last(at::max_pool2d_with_indices_backward(
-          channels_first(gradient, layer.out), trace.in, layer.size, layer.stride, 0, 1, false, trace.places));
+          channels_first(at_sums, layer.out), trace.in, layer.size, layer.stride, 0, 1, false, trace.places));
     } else {
-      const Parts parts(layer, weights);
-      gradient = backward_weighted(layer, parts, trace, gradient.reshape(trace.sums.sizes()), Parts(layer, result));
+      backward_weighted(layer, trace, at_out, at_sums, Parts(layer, result));
       if (layer.first_weight == 0) break;  // Nothing below needs a gradient.
-      gradient = at::bmm(gradient, parts.matrix);
+      gradient = at::bmm(at_sums, parts.matrix);
       if (layer.kind == Layer::Kind::conv) gradient = fold_patches(layer, gradient);
     }
     gradient = gradient.reshape({members, events, -1});
@@ -145,12 +161,31 @@ Tensor backward(const Architecture& architecture, const Tensor& weights, const s
   return result;
 }
 
-void update(UpdateRule rule, const Tensor& steps, const Tensor& gradient, Parameters& parameters) {
+void update(UpdateRule rule, const Tensor& steps, const Tensor& gradient, const Parameters& parameters) {
   const auto field = [&](int number) { return steps.narrow(1, number, 1); };
   const Step<Tensor> step{field(0), field(1), field(2), field(3), field(4), field(5)};
-  with_constant<UpdateRule::adam>(rule, [&](auto kind) {
-    update_weight<kind()>(step, gradient, parameters.weights, parameters.trend, parameters.square);
-  });
+  Parameters next = parameters;
+  with_constant<UpdateRule::adam>(
+      rule, [&](auto kind) { update_weight<kind()>(step, gradient, next.weights, next.trend, next.square); });
+  parameters.weights.copy_(next.weights);
+  parameters.trend.copy_(next.trend);
+  parameters.square.copy_(next.square);
+}
+
+Footprint footprint(const Architecture& architecture) {
+  // In copies of the weights, and of the widest tensor: what is kept, and what formulas hold while they are worked out.
+  constexpr std::size_t kWeightCopies = 12;
+  constexpr std::size_t kWidestCopies = 5;
+  std::size_t widest = architecture.input.cells();
+  std::size_t traced = widest;
+  for (const Layer& layer : architecture.layers) {
+    const std::size_t patches = layer.units() > 0 ? layer.out.cells() / layer.units() * layer.fan_in() : 0;
+    widest = std::max({widest, layer.out.cells(), patches});
+    // The place of a pooling's winner takes two floats.
+    traced += patches + (layer.kind == Layer::Kind::pool ? 4 : 2) * layer.out.cells();
+  }
+  return {sizeof(float) * kWeightCopies * architecture.weights(), sizeof(float) * (traced + kWidestCopies * widest),
+          widest};
 }
 
 }  // namespace qrace::stacked

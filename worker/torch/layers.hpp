@@ -14,8 +14,8 @@ namespace qrace::stacked {
 
 /// What a layer's backward pass needs of its forward pass.
 struct Trace {
-  at::Tensor in;  ///< For a convolution, its patches.
-  at::Tensor sums;
+  at::Tensor in;    ///< For a convolution, its patches.
+  at::Tensor sums;  ///< Before the activation.
   at::Tensor out;
   at::Tensor places;  ///< Of the winners of a pooling.
 };
@@ -36,7 +36,15 @@ struct Parameters {
   at::Tensor square;
 };
 
-/// `steps` is [member][field of Step].
-void update(UpdateRule rule, const at::Tensor& steps, const at::Tensor& gradient, Parameters& parameters);
+/// Changes the parameters in place. `steps` is [member][field of Step].
+void update(UpdateRule rule, const at::Tensor& steps, const at::Tensor& gradient, const Parameters& parameters);
+
+/// The memory that a step takes at its peak, a little overestimated.
+struct Footprint {
+  std::size_t bytes_a_member = 0;
+  std::size_t bytes_an_event = 0;
+  std::size_t widest = 0;  ///< The values of one event in the largest tensor.
+};
+Footprint footprint(const Architecture& architecture);
 
 }  // namespace qrace::stacked

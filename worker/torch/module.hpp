@@ -1,8 +1,8 @@
 #pragma once
 
-#include <memory>
+#include <string>
 
-#include "worker/network/engine.hpp"
+#include "worker/network/backend.hpp"
 
 // LibTorch takes long to load, so its engine is a module that the program opens on demand. This header, which needs
 // nothing of LibTorch, is all that the two share.
@@ -13,8 +13,9 @@ inline constexpr int kNoGpu = -1;
 struct TorchModule {
   const char* version;  ///< "LibTorch 2.14.1"
   int (*count_gpus)();
-  /// On the numbered GPU, or on the CPU for kNoGpu.
-  std::unique_ptr<Engine> (*make_engine)(const Dataset& data, int gpu);
+  std::string (*gpu_name)(int gpu);
+  /// The numbered GPU, or the CPU for kNoGpu.
+  EngineMaker (*open_device)(int gpu, const Dataset& data, int trainers);
 };
 
 /// The name under which the module exports its TorchModule.

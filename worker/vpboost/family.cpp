@@ -9,7 +9,9 @@ namespace {
 CandidateTraits read(Settings& settings, const DataLayout* data) {
   if (!data) throw SettingError("family", "the family \"vpboost\" needs events to train on; add a [data] table");
   const auto recipe = vpboost::read_recipe(settings, *data);
-  return {.weights = recipe.learners * recipe.learner.weights(), .certifiable = recipe.sampling.vary == Vary::both};
+  return {.weights = recipe.learners * recipe.learner.weights(),
+          .certifiable = recipe.sampling.vary == Vary::both,
+          .cohort_key = vpboost::cohort_key(recipe)};
 }
 
 TrainedSum train_model(Engine& engine, Settings& parameters, Seed seed) {

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
-#include <tuple>
 
 #include "worker/vpboost/projection.hpp"
 
@@ -168,14 +167,6 @@ bool project_all(Cohort& cohort, std::span<Pupil> pupils, const Recipe& recipe, 
 }
 
 }  // namespace
-
-bool share_cohort(const Recipe& one, const Recipe& other) {
-  const auto pace = [](const Recipe& recipe) {
-    return std::tuple(recipe.method, recipe.steps, recipe.batch_size, recipe.fit_size(), recipe.validation_size,
-                      rule_of(recipe.descent.optimizer));
-  };
-  return one.learner == other.learner && pace(one) == pace(other);
-}
 
 std::vector<Network> train_learners(Engine& engine, std::span<const Lesson> lessons,
                                     const std::function<bool()>& go_on) {

@@ -21,11 +21,8 @@ struct Lesson {
   Seed order_seed = 0;
 };
 
-/// Whether two instances can train their learners in one cohort.
-bool share_cohort(const Recipe& one, const Recipe& other);
-
-/// Trains a learner on the quadratic model of each lesson; their recipes share a cohort. A learner predicts the move
-/// that it proposes, before shrinkage. Asks `go_on` at every step, and returns none once that says no.
+/// Trains a learner on the quadratic model of each lesson; their recipes have one cohort key. A learner predicts the
+/// move that it proposes, before shrinkage. Asks `go_on` at every step, and returns none once that says no.
 std::vector<Network> train_learners(Engine& engine, std::span<const Lesson> lessons,
                                     const std::function<bool()>& go_on);
 

@@ -1,5 +1,7 @@
 #include "worker/vpboost/training.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -47,6 +49,13 @@ std::optional<Boosted> test(Engine& engine, const Booster& booster, const std::f
 }
 
 }  // namespace
+
+std::string cohort_key(const Recipe& recipe) {
+  return fmt::format("vpboost {}; {} {} {} {} {} {} {}", recipe.learner.text,
+                     fmt::underlying(recipe.learner.activation), fmt::underlying(recipe.method),
+                     fmt::underlying(rule_of(recipe.descent.optimizer)), recipe.steps, recipe.batch_size,
+                     recipe.fit_size(), recipe.validation_size);
+}
 
 void train_cohort(Engine& engine, std::span<const Training> trainings, const std::function<bool(std::size_t)>& wanted,
                   const std::function<void(std::size_t, Boosted)>& finish) {

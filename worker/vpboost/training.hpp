@@ -18,8 +18,15 @@ struct Boosted : TrainedSum {
   std::vector<Trial> trials;
 };
 
-/// Boosts instances that share a cohort, a learner at a time, and hands each to `finish` as soon as it ends, unless it
-/// is no longer `wanted`. Both know an instance by its position.
+/// What the members of a cohort have in common.
+std::string cohort_key(const Recipe& recipe);
+
+inline std::size_t room_for(const Engine& engine, const Recipe& recipe) {
+  return engine.room(recipe.learner, recipe.batch_size);
+}
+
+/// Boosts instances that have one cohort key, a learner at a time, and hands each to `finish` as soon as it ends,
+/// unless it is no longer `wanted`. Both know an instance by its position.
 void train_cohort(Engine& engine, std::span<const Training> trainings, const std::function<bool(std::size_t)>& wanted,
                   const std::function<void(std::size_t, Boosted)>& finish);
 

@@ -7,16 +7,19 @@
 namespace qrace {
 namespace {
 
-/// Does what each job's parameters say, two jobs at a time.
+/// Does what each job's parameters say.
 class Puppet final : public Trainer {
  public:
-  std::size_t capacity() const override { return 2; }
-
   void train(std::span<const Job> jobs, Supervisor& supervisor) override {
     for (std::size_t job = 0; job < jobs.size(); ++job) {
       const auto& order = jobs[job].parameters;
       if (order == "run out of memory") throw std::bad_alloc();
       supervisor.begin(job);
+      if (order == "wait for memory") {
+        supervisor.postpone(job);
+        std::this_thread::sleep_for(Seconds(0.5));
+        supervisor.begin(job);
+      }
       if (order == "stick") std::this_thread::sleep_for(Seconds(1));
       if (order == "refuse") throw InputError("no such program");
       while (order == "hang" && supervisor.wanted(job)) std::this_thread::sleep_for(Seconds(0.001));
@@ -30,9 +33,9 @@ std::unique_ptr<TrainerPool> start(const std::vector<std::string>& orders, doubl
   std::vector<std::unique_ptr<Trainer>> trainers;
   trainers.push_back(std::make_unique<Puppet>());
   auto pool = std::make_unique<TrainerPool>(std::move(trainers), run_timeout, patience);
-  std::vector<Job> jobs(orders.size());
-  for (std::uint32_t i = 0; i < orders.size(); ++i) jobs[i] = {{i, 0}, 0, orders[i]};
-  pool->add(jobs);
+  std::vector<std::vector<Job>> pairs((orders.size() + 1) / 2);
+  for (std::uint32_t i = 0; i < orders.size(); ++i) pairs[i / 2].push_back({{i, 0}, 0, orders[i]});
+  pool->add(pairs);
   return pool;
 }
 
@@ -76,10 +79,14 @@ TEST(TrainerPool, ChargesNoRunForTheTimeThatItWaited) {
   EXPECT_EQ(wait_for(*start({"hang", "train"}, 0.3), 2).results.at(1).outcome.ending, Ending::trained);
 }
 
+TEST(TrainerPool, ChargesNoRunWhileItIsPostponed) {
+  EXPECT_EQ(wait_for(*start({"wait for memory"}, 0.3), 1).results.at(0).outcome.ending, Ending::trained);
+}
+
 TEST(TrainerPool, GivesBackTheQueueOfAStuckTrainer) {
   const auto pool = start({"stick"}, 0.02, 0.02);
   EXPECT_EQ(wait_for(*pool, 1).results.at(0).outcome.ending, Ending::timed_out);
-  pool->add({{{1, 0}, 0, "train"}});
+  pool->add({{Job{{1, 0}, 0, "train"}}});
   EXPECT_EQ(wait_for(*pool, 1).lost.at(0).reason, "its trainers are stuck");
 }
 

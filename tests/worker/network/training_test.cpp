@@ -6,7 +6,7 @@
 #include <numeric>
 #include <thread>
 
-#include "worker/network/backend.hpp"
+#include "tests/worker/network/events.hpp"
 #include "worker/network/family.hpp"
 #include "worker/network/loss.hpp"
 
@@ -14,41 +14,6 @@ namespace qrace {
 namespace {
 
 using testing::HasSubstr;
-
-/// 400 events whose target is the total of their cells, in any units. The last 100 are the test set.
-struct Events {
-  explicit Events(Shape shape = {8, 8, 1}, Loss loss = Loss::relative_rmse) : numbers(400) {
-    std::iota(numbers.begin(), numbers.end(), 0);
-    Random random(5);
-    for (std::size_t event = 0; event < numbers.size(); ++event) {
-      const double size = 1 + 9 * random.uniform();
-      double total = 0;
-      for (std::size_t i = 0; i < shape.cells(); ++i) total += cells.emplace_back(size * random.uniform());
-      targets.push_back(static_cast<float>(total));
-    }
-    data = {.layout = {.shape = shape, .loss = loss, .pool_size = 300, .train_size = 200},
-            .cells = cells,
-            .targets = targets,
-            .pool = std::span(numbers).first(300),
-            .test = std::span(numbers).last(100)};
-  }
-
-  Training training(const Json& keys, Seed seed = 1) const {
-    Json all{{"layers", "conv6 pool2 dense12"}, {"epochs", 10}, {"learning_rate", 0.01}, {"batch_size", 16}};
-    if (!keys.is_null()) all.update(keys);
-    Settings settings(all, "[[candidates]]");
-    return {read_recipe(settings, data.layout), seed};
-  }
-
-  Trained train(const Json& keys = {}, Seed seed = 1) const {
-    return train_network(*make_engine(Device::cpu, data), training(keys, seed));
-  }
-
-  std::vector<std::uint32_t> numbers;
-  std::vector<float> cells;
-  std::vector<float> targets;
-  Dataset data;
-};
 
 Json resolved(const Json& keys, CandidateTraits* traits = nullptr) {
   const DataLayout layout{.shape = {8, 8, 1}, .pool_size = 300, .train_size = 200};
@@ -104,6 +69,22 @@ TEST(Extras, AreRightForMoreEventsThanAreRemembered) {
   }
 }
 
+TEST(NetworkFamily, SharesACohortOnlyWhereTheStepsAreAlike) {
+  const auto key = [](const Json& changes) {
+    Json keys{{"layers", "dense4"}};
+    keys.update(changes);
+    CandidateTraits traits;
+    resolved(keys, &traits);
+    return traits.cohort_key;
+  };
+  const std::string usual = key(Json::object());
+  EXPECT_EQ(key({{"optimizer", "nadam"}, {"learning_rate", 0.1}, {"weight_decay", 0.1}, {"epochs", 2}}), usual);
+  for (const Json& change : {Json{{"layers", "dense5"}}, Json{{"activation", "elu"}}, Json{{"optimizer", "sgd"}},
+                             Json{{"batch_size", 8}}, Json{{"train_size", 100}}, Json{{"patience", 2}}}) {
+    EXPECT_NE(key(change), usual) << change;
+  }
+}
+
 TEST(NetworkFamily, RefusesWhatCannotBeTrained) {
   for (const Json& keys : {Json{{"train_size", 301}}, Json{{"batch_size", 0}}, Json{{"epochs", 1e9}},
                            Json{{"learning_rate", 0}}, Json{{"momentum", 1}}, Json{{"activation", "identity"}},
@@ -132,7 +113,7 @@ TEST(NetworkFamily, ReportsEveryJobButTheCancelled) {
     return Job{.parameters = resolved(keys).dump()};
   };
   Impatient supervisor;
-  network_family.make_trainer({.data = &events.data})
+  network_family.make_trainer({.data = &events.data, .make_engine = open_device({}, events.data, 1)})
       ->train(std::array{job(0.01, 5), job(0.01, 1'000'000), job(1e30, 5)}, supervisor);
   ASSERT_EQ(supervisor.outcomes.size(), 2);
   EXPECT_EQ(supervisor.outcomes[0].ending, Ending::trained);
