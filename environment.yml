@@ -3,6 +3,7 @@ name: qrace
 channels: [conda-forge, nodefaults]
 dependencies:
   - gxx=15
+  - sysroot_linux-64=2.28  # The glibc of RHEL 8, so that a build runs on older nodes too.
   - cmake>=3.25
   - ninja
   - openmpi=5.0

@@ -1,7 +1,6 @@
 #include "worker/command/spawn.hpp"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,7 +15,7 @@
 namespace qrace {
 namespace {
 
-/// posix_spawnp would search our own PATH.
+/// execvp would search our own PATH.
 std::filesystem::path find_program(const std::string& name, const Environment& environment,
                                    const std::filesystem::path& directory) {
   if (name.find('/') != std::string::npos) return directory / name;
@@ -53,6 +52,65 @@ std::vector<char*> as_pointers(std::span<const std::string> texts) {
   return pointers;
 }
 
+/// MPI and its launcher leave some open that a child would inherit.
+std::vector<int> open_descriptors() {
+  std::vector<int> numbers;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", ignored)) {
+    numbers.push_back(std::stoi(entry.path().filename()));
+  }
+  return numbers;
+}
+
+/// All that a new process needs, since it may not allocate.
+struct Takeoff {
+  const char* program;
+  char* const* words;
+  char* const* variables;
+  const char* directory;
+  std::array<int, 3> streams;
+  std::span<const int> to_close;
+};
+
+/// Turns the child of a vfork into the program. It returns only if that fails, with `errno` set.
+void become(const Takeoff& takeoff) {
+  const struct sigaction by_default{};
+  for (int signal = 1; signal < NSIG; ++signal) sigaction(signal, &by_default, nullptr);
+  if (setsid() < 0 || chdir(takeoff.directory) != 0) return;
+  for (int stream = 0; stream < 3; ++stream) {
+    const int given = takeoff.streams[stream] < 0 ? open("/dev/null", O_RDWR | O_CLOEXEC) : takeoff.streams[stream];
+    if (dup2(given, stream) < 0 || fcntl(stream, F_SETFD, 0) != 0) return;
+  }
+  for (const int number : takeoff.to_close) {
+    if (number > STDERR_FILENO) close(number);
+  }
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  execve(takeoff.program, takeoff.words, takeoff.variables);
+}
+
+/// Does what posix_spawn would, which can change directory and close descriptors only from glibc 2.34 on: RHEL 8 has
+/// 2.28. Returns the child, or minus the `errno` of its failure.
+pid_t take_off(const Takeoff& takeoff) {
+  // The child shares our memory until it is the program, so none of our handlers may run in it.
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  volatile int error = 0;
+  const pid_t child = vfork();  // NOLINT(bugprone-unsafe-functions)
+  if (child == 0) {
+    become(takeoff);
+    error = errno;
+    _exit(1);
+  }
+  if (child < 0) error = errno;
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  if (child > 0 && error != 0) reap(child);
+  return error == 0 ? child : -error;
+}
+
 }  // namespace
 
 Pipe make_pipe() {
@@ -72,30 +130,9 @@ pid_t spawn(std::span<const std::string> words, const Environment& environment, 
   const auto word_pointers = as_pointers(words);
   const auto variable_pointers = as_pointers(variables);
 
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  for (int stream = 0; stream < 3; ++stream) {
-    streams[stream] < 0 ? posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0)
-                        : posix_spawn_file_actions_adddup2(&actions, streams[stream], stream);
-  }
-  posix_spawn_file_actions_addclosefrom_np(&actions, 3);
-  posix_spawn_file_actions_addchdir_np(&actions, directory.c_str());
-
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t signals;
-  sigemptyset(&signals);
-  posix_spawnattr_setsigmask(&attributes, &signals);
-  sigfillset(&signals);
-  posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-  pid_t child = 0;
-  const int error =
-      posix_spawn(&child, program.c_str(), &actions, &attributes, word_pointers.data(), variable_pointers.data());
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) reject(words[0], program, error);
+  const pid_t child = take_off({program.c_str(), word_pointers.data(), variable_pointers.data(), directory.c_str(),
+                                streams, open_descriptors()});
+  if (child < 0) reject(words[0], program, -child);
   return child;
 }
 

@@ -21,8 +21,9 @@ struct Pipe {
 Pipe make_pipe();
 
 /// Starts a program in a session of its own, with default signals and no descriptors but its three `streams`, of which
-/// -1 is /dev/null. It never forks, which MPI's network drivers do not survive. The program is looked up in the PATH of
-/// `environment`, from `directory`. Throws InputError if it cannot start, and MachineError if nothing could now.
+/// -1 is /dev/null. It never copies our memory as fork does, which MPI's network drivers do not survive. The program is
+/// looked up in the PATH of `environment`, from `directory`. Throws InputError if it cannot start, and MachineError if
+/// nothing could now.
 pid_t spawn(std::span<const std::string> words, const Environment& environment, const std::filesystem::path& directory,
             std::array<int, 3> streams);
 
