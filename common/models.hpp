@@ -26,7 +26,7 @@ struct Retrained {
   Outcome outcome;
   std::string backend;
   std::optional<double> holdout_loss;
-  std::uint64_t weights = 0;
+  std::uint64_t weight_count = 0;
   /// Writes the model whole, with a record of where it came from. Empty if the family makes no model.
   std::function<void(const Json& origin)> write;
 };

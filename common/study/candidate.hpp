@@ -10,9 +10,9 @@
 namespace qrace {
 
 struct Candidate {
-  std::string name;           ///< Short, and a function of `parameters` alone.
-  std::string parameters;     ///< A canonical JSON object: sorted keys, `family`, defaults filled in.
-  std::uint64_t weights = 0;  ///< The model's trainable parameters; 0 where the family cannot know.
+  std::string name;                ///< Short, and a function of `parameters` alone.
+  std::string parameters;          ///< A canonical JSON object: sorted keys, `family`, defaults filled in.
+  std::uint64_t weight_count = 0;  ///< The model's trainable parameters; 0 where the family cannot know.
   /// A JSON object: where it lies on the axes of the first block that gave it. Templates are as they were written,
   /// and an axis that had no part in this candidate is left out.
   std::string axes = "{}";
@@ -30,7 +30,7 @@ inline Seed training_seed(Seed study, const Candidate& candidate, std::uint32_t 
 
 /// What a model family says of a candidate that it has read.
 struct CandidateTraits {
-  std::uint64_t weights = 0;
+  std::uint64_t weight_count = 0;
   /// False if it holds its initial weights or its subsample fixed. Such a study is never certified.
   bool certifiable = true;
   /// Candidates that have the same can be trained in one cohort. An empty one matches no other.

@@ -103,16 +103,23 @@ std::optional<std::size_t> Roster::add_point(const Grid& grid, const Grid::Choic
     if (point->fed.empty() || !point->axes.contains(point->fed.back())) throw;
     throw SettingError(error.key(), "{} (at {})", error.what(), describe(point->axes));
   }
-  settings.reject_unknown(grid.variables());
+  try {
+    settings.reject_unknown(grid.variables());
+  } catch (const SettingError& error) {
+    if (!settings.resolved().contains(kCommandKey)) throw;
+    throw SettingError(error.key(),
+                       R"({}. To pass it to the trainer, write {{{}}} in "command", or set persistent = true)",
+                       error.what(), error.key());
+  }
   if (must_certify_ && !traits.certifiable) {
     throw SettingError("",
                        "these candidates hold their initial weights or their subsample fixed, so their trainings are "
                        "not independent and nothing can be certified; let both vary, or set rule = \"exhaustive\"");
   }
-  if (most_weights && !traits.weights) {
+  if (most_weights && !traits.weight_count) {
     throw SettingError("max_parameters", R"(this family cannot count a model's parameters; use "exclude")");
   }
-  if (most_weights && traits.weights > most_weights) return {};
+  if (most_weights && traits.weight_count > most_weights) return {};
 
   for (const auto& key : grid.variables()) {
     if (!settings.resolved().contains(key) && std::ranges::find(point->fed, key) == point->fed.end()) {
@@ -120,7 +127,7 @@ std::optional<std::size_t> Roster::add_point(const Grid& grid, const Grid::Choic
     }
   }
   return add({.parameters = settings.resolved().dump(),
-              .weights = traits.weights,
+              .weight_count = traits.weight_count,
               .axes = point->axes.dump(),
               .cohort_key = std::move(traits.cohort_key)});
 }

@@ -6,6 +6,7 @@
 #include "scheduler/cli/options.hpp"
 #include "scheduler/coordinator/backlog.hpp"
 #include "scheduler/log/resume.hpp"
+#include "scheduler/report/phrases.hpp"
 #include "scheduler/report/text_report.hpp"
 #include "scheduler/report/wording.hpp"
 
@@ -143,7 +144,7 @@ Json make_record(const Log& log, const LoggedRun& run, const Retrained& retraine
           {"loss_bound", bound},
           {"meets_bound", bound < kInfinity ? Json(meets_bound(log, run.run.candidate, loss)) : Json()},
           {"holdout_loss", retrained.holdout_loss ? Json(*retrained.holdout_loss) : Json()},
-          {"weights", retrained.weights},
+          {"weights", retrained.weight_count},
           {"backend", retrained.backend},
           {"data_fingerprint", log.data_fingerprint},
           {"versions", version_text()}};
@@ -169,7 +170,7 @@ void print_text(const Log& log, const LoggedRun& run, const Retrained& retrained
   if (retrained.write) {
     say("model", record["model"].is_null() ? "none is written, since the training did not end well"
                                            : fmt::format("{}, with {}", record["model"].get<std::string>(),
-                                                         counted(retrained.weights, "parameter")));
+                                                         counted(retrained.weight_count, "parameter")));
   } else {
     say("output", record["output"].is_null() ? "the command left nothing in {output}; have it save its model there"
                                              : record["output"].get<std::string>());

@@ -80,6 +80,8 @@ ExitStatus parse_and_run(const Command& command, std::span<const std::string> ar
       if (!options.contains(name)) throw InputError("{} is missing; usage: {}", name, usage);
     }
     po::notify(options);
+  } catch (const po::too_many_positional_options_error&) {
+    throw InputError("too many arguments, as when a * matches several files; usage: {}", usage);
   } catch (const po::error& error) {
     throw InputError("{}; see `qrace {} --help`", error.what(), command.name);
   }

@@ -6,6 +6,7 @@
 #include "scheduler/cli/options.hpp"
 #include "scheduler/coordinator/launch.hpp"
 #include "scheduler/log/resume.hpp"
+#include "scheduler/report/phrases.hpp"
 #include "scheduler/report/text_report.hpp"
 #include "scheduler/report/wording.hpp"
 #include "scheduler/verify/retraining.hpp"

@@ -33,7 +33,8 @@ Crew::Crew(Channel& channel, int first_rank, int count) : channel_(channel) {
   for (int i = 0; i < count; ++i) workers_.push_back({.rank = first_rank + i});
 }
 
-std::map<int, Ready> Crew::set_up(const Setup& setup) {
+std::map<int, Ready> Crew::set_up(const Setup& setup, std::vector<std::string> names) {
+  names_ = std::move(names);
   worker_timeout_ = setup.worker_timeout;
   for (const auto& worker : workers_) channel_.send(worker.rank, setup);
   for (Backoff backoff; any(State::loading) && !trouble_; backoff.sleep()) collect();
@@ -128,8 +129,8 @@ void Crew::give_up_on(Worker& worker, State state, std::string_view what_happene
 void Crew::lose(RunId run, std::string_view reason) {
   harvest_.lost.push_back(run);
   if (++times_lost_[run] < kMostTries) return;
-  complain({exit_resumable, fmt::format("instance {} of candidate {} was lost {} times, the last time {}", run.instance,
-                                        run.candidate, kMostTries, reason)});
+  complain({exit_resumable, fmt::format("instance {} of {} was lost {} times, the last time {}", run.instance,
+                                        names_.at(run.candidate), kMostTries, reason)});
 }
 
 void Crew::complain(Trouble trouble) {

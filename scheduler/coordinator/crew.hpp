@@ -34,7 +34,8 @@ class Crew {
   Crew(Channel& channel, int first_rank, int count);
 
   /// Has the workers load the data. Returns what each that is ready says of itself, or throws the first trouble.
-  std::map<int, Ready> set_up(const Setup& setup);
+  /// `names` are the candidates', for messages.
+  std::map<int, Ready> set_up(const Setup& setup, std::vector<std::string> names);
 
   /// Never blocks. Call it many times a second: it also answers heartbeats and notices silence.
   Harvest collect();
@@ -93,6 +94,7 @@ class Crew {
 
   Channel& channel_;
   std::vector<Worker> workers_;
+  std::vector<std::string> names_;
   Harvest harvest_;
   AwakeClock clock_;
   double now_ = 0;

@@ -6,7 +6,7 @@ namespace qrace {
 namespace {
 
 /// A wave is long enough to fill the slots, and to have this many runs for each candidate in it.
-double kRunsACandidate = getenv("RAC") ? atof(getenv("RAC")) : 1.5;
+constexpr std::size_t kRunsACandidate = 2;
 
 }  // namespace
 

@@ -16,16 +16,19 @@ std::vector<std::string> families_of(const Study& study) {
 }  // namespace
 
 Turnout muster(Crew& crew, const Study& study, const WorkerOptions& options) {
-  const auto workers = crew.set_up({.data = study.settings.at("data").dump(),
-                                    .seed = study.seed,
-                                    .families = families_of(study),
-                                    .study_directory = absolute(study.file).parent_path(),
-                                    .output_directory = absolute(options.output_directory),
-                                    .device = options.device,
-                                    .trainers = options.trainers,
-                                    .cohort_size = options.cohort_size,
-                                    .run_timeout = study.run_timeout.value_or(kInfinity),
-                                    .worker_timeout = options.worker_timeout});
+  const Setup setup{.data = study.settings.at("data").dump(),
+                    .seed = study.seed,
+                    .families = families_of(study),
+                    .study_directory = absolute(study.file).parent_path(),
+                    .output_directory = absolute(options.output_directory),
+                    .device = options.device,
+                    .trainers = options.trainers,
+                    .cohort_size = options.cohort_size,
+                    .run_timeout = study.run_timeout.value_or(kInfinity),
+                    .worker_timeout = options.worker_timeout};
+  std::vector<std::string> names(study.candidates.size());
+  std::ranges::transform(study.candidates, names.begin(), &Candidate::name);
+  const auto workers = crew.set_up(setup, std::move(names));
   const auto& [first_rank, first] = *workers.begin();
   Turnout turnout{first.data_fingerprint, first.backend, static_cast<std::uint32_t>(workers.size())};
   for (const auto& [rank, worker] : workers) {

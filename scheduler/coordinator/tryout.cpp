@@ -37,7 +37,8 @@ Tryout try_out(Crew& crew, Study study, const WorkerOptions& options, double lon
   const auto sampled = std::max(kLeastSample, turnout.slots);
   auto runs = sample_runs(study, sampled);
   Tryout tryout{.slots = slots_filled(study, runs, turnout)};
-  const auto largest = std::ranges::max_element(study.candidates, {}, &Candidate::weights) - study.candidates.begin();
+  const auto largest =
+      std::ranges::max_element(study.candidates, {}, &Candidate::weight_count) - study.candidates.begin();
   if (const RunId run{static_cast<std::uint32_t>(largest), 0}; std::ranges::find(runs, run) == runs.end()) {
     runs.push_back(run);
   }

@@ -53,7 +53,7 @@ auto transfer(const auto& root, auto& log, auto& stored) {
   candidates.column("name", log.study.candidates, &Candidate::name);
   candidates.column("parameters", log.study.candidates, &Candidate::parameters);
   candidates.column("axes", log.study.candidates, &Candidate::axes);
-  candidates.column("weights", log.study.candidates, &Candidate::weights);
+  candidates.column("weights", log.study.candidates, &Candidate::weight_count);
   candidates.column("runs", log.standing.candidates, &CandidateStanding::runs);
   candidates.column("ceiling", log.standing.candidates, &CandidateStanding::ceiling);
   candidates.column("floor", log.standing.candidates, &CandidateStanding::floor);

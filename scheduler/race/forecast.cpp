@@ -45,10 +45,11 @@ std::optional<std::uint32_t> most_runs_each(const Guarantee& guarantee, std::uin
   return ranks.horizon() <= kMostInstances ? std::optional<std::uint32_t>(ranks.horizon()) : std::nullopt;
 }
 
-/// Typical losses lie about 50% above the best, and vary by 1% to 20% from run to run. The best is a third of any cap.
+/// Typical losses lie about 15% above the best, as in real searches, and vary by 1% to 20% from run to run. The best is
+/// a third of any cap.
 double made_up_loss(const Guarantee& guarantee, Seed seed, RunId run) {
   Random candidate(split(seed, run.candidate));
-  const double typical = 1 + 0.5 * std::exp(1.2 * candidate.normal());
+  const double typical = 1 + 0.15 * std::exp(1.2 * candidate.normal());
   const double noise = 0.01 * std::pow(20, candidate.uniform());
   const double draw = Random(split(candidate.bits(), run.instance)).normal();
   return guarantee.loss_cap.value_or(3) / 3 * typical * std::exp(noise * draw);

@@ -9,12 +9,12 @@
 
 namespace qrace {
 
-/// A round's batches are granted in full unless the budget is short. Then they are granted in parts, each as large as
+/// A round's stints are granted in full unless the budget is short. Then they are granted in parts, each as large as
 /// what is left of it, so a race with a budget is the beginning of the same race without.
 struct Race::State {
   /// A candidate's part in the current round.
   struct Lane {
-    Batch batch;                ///< Its `until` is 0 once it is over, or if there is none.
+    Stint stint;                ///< Its `until` is 0 once it is over, or if there is none.
     std::uint32_t granted = 0;  ///< As much of `until` as the budget allows.
   };
 
@@ -59,15 +59,15 @@ struct Race::State {
 
   void begin_round() {
     plan = schedule->next_round(ledger);
-    if (plan.batches.empty()) status = certifies(ledger.contest()) ? Status::budget : Status::uncertified;
+    if (plan.stints.empty()) status = certifies(ledger.contest()) ? Status::budget : Status::uncertified;
     bound = ledger.bound();
     holder = ledger.holder();
     look_ahead.reset();
     for (const auto candidate : plan.dropped) ledger.set_fate(candidate, Fate::eliminated, round() - 1);
-    for (const Batch& batch : plan.batches) lanes[batch.candidate] = {batch};
+    for (const Stint& stint : plan.stints) lanes[stint.candidate] = {stint};
     for (const auto candidate : ledger.survivors()) {
       const bool parked =
-          lanes[candidate].batch.until == 0 && candidate != holder && ledger[candidate].bounds.floor > plan.threshold;
+          lanes[candidate].stint.until == 0 && candidate != holder && ledger[candidate].bounds.floor > plan.threshold;
       ledger.set_fate(candidate, parked ? Fate::parked : Fate::racing, round());
     }
   }
@@ -83,8 +83,8 @@ struct Race::State {
   /// Moves on until the race needs a loss that it lacks, or has ended.
   void advance() {
     while (status == Status::running && waiting == 0) {
-      std::erase_if(plan.batches, [&](const Batch& batch) { return lanes[batch.candidate].batch.until == 0; });
-      if (plan.batches.empty()) {
+      std::erase_if(plan.stints, [&](const Stint& stint) { return lanes[stint.candidate].stint.until == 0; });
+      if (plan.stints.empty()) {
         end_round();
       } else if (max_runs && ledger.runs() >= *max_runs) {
         status = Status::budget;
@@ -96,22 +96,22 @@ struct Race::State {
 
   void grant() {
     std::uint64_t wanted = 0;
-    for (const Batch& batch : plan.batches) wanted += batch.until - ledger[batch.candidate].runs();
+    for (const Stint& stint : plan.stints) wanted += stint.until - ledger[stint.candidate].runs();
     if (max_runs && wanted > *max_runs - ledger.runs()) {
       Rota order;
-      for (const Batch& batch : plan.batches) order.add(batch.candidate, ledger[batch.candidate].runs(), batch.until);
+      for (const Stint& stint : plan.stints) order.add(stint.candidate, ledger[stint.candidate].runs(), stint.until);
       for (auto total = ledger.runs(); total < *max_runs; ++total) {
         const RunId run = *order.next([](RunId) { return true; });
         lanes[run.candidate].granted = run.instance + 1;
       }
     } else {
-      for (const Batch& batch : plan.batches) lanes[batch.candidate].granted = batch.until;
+      for (const Stint& stint : plan.stints) lanes[stint.candidate].granted = stint.until;
     }
 
     requests.clear();
     released.clear();
-    for (const Batch& batch : plan.batches) {
-      const auto candidate = batch.candidate;
+    for (const Stint& stint : plan.stints) {
+      const auto candidate = stint.candidate;
       if (!requested({candidate, ledger[candidate].runs()})) continue;
       ++waiting;
       count_arrivals(candidate);
@@ -125,25 +125,25 @@ struct Race::State {
       const auto loss = inbox.take(candidate);
       if (!loss) return;
       ledger.count(candidate, *loss, round());
-      if (ends_batch(candidate)) lanes[candidate] = {};
+      if (ends_stint(candidate)) lanes[candidate] = {};
     }
     --waiting;
   }
 
   /// Judges the newest loss. Only the candidate's own losses and what was fixed when the round began may enter.
-  bool ends_batch(std::uint32_t candidate) {
-    const Batch& batch = lanes[candidate].batch;
+  bool ends_stint(std::uint32_t candidate) {
+    const Stint& stint = lanes[candidate].stint;
     const auto [floor, ceiling] = ledger[candidate].bounds;
     const bool may_hold = candidate == holder || (ceiling <= bound && acceptable(ledger.guarantee(), ceiling));
     if (!may_hold && settled(ledger.guarantee(), floor, bound)) {
       ledger.set_fate(candidate, Fate::eliminated, round());
       return true;
     }
-    if (floor > batch.bar) {
+    if (floor > stint.bar) {
       if (!may_hold) ledger.set_fate(candidate, Fate::parked, round());
       return true;
     }
-    return ledger[candidate].runs() == batch.until || (!batch.presses && settled(ledger.guarantee(), floor, ceiling));
+    return ledger[candidate].runs() == stint.until || (!stint.presses && settled(ledger.guarantee(), floor, ceiling));
   }
 
   /// The first run on the rota that is still wanted and that nobody has.
@@ -182,9 +182,9 @@ std::optional<RunId> Race::next_look_ahead() {
   if (finished()) return std::nullopt;
   if (!state.look_ahead) {
     state.look_ahead.emplace();
-    for (const Batch& batch : state.plan.prospects) {
-      const auto first = std::max(state.ledger[batch.candidate].runs(), state.lanes[batch.candidate].granted);
-      state.look_ahead->add(batch.candidate, first, batch.until);
+    for (const Stint& stint : state.plan.prospects) {
+      const auto first = std::max(state.ledger[stint.candidate].runs(), state.lanes[stint.candidate].granted);
+      state.look_ahead->add(stint.candidate, first, stint.until);
     }
   }
   return state.hand_out(*state.look_ahead, [&](RunId run) { return may_count(run); });

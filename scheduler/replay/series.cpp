@@ -7,8 +7,8 @@
 
 #include "common/text.hpp"
 #include "scheduler/race/verdict.hpp"
+#include "scheduler/report/phrases.hpp"
 #include "scheduler/report/text_report.hpp"
-#include "scheduler/report/wording.hpp"
 
 namespace qrace {
 namespace {

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "common/text.hpp"
-#include "scheduler/report/wording.hpp"
+#include "scheduler/report/phrases.hpp"
 
 namespace qrace {
 namespace {

@@ -9,7 +9,8 @@
 #include "common/duration.hpp"
 #include "common/launcher.hpp"
 #include "common/text.hpp"
-#include "scheduler/report/wording.hpp"
+#include "scheduler/log/log.hpp"
+#include "scheduler/report/phrases.hpp"
 
 namespace qrace {
 namespace {

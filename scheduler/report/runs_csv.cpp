@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "common/text.hpp"
-#include "scheduler/report/wording.hpp"
+#include "scheduler/report/phrases.hpp"
 
 namespace qrace {
 namespace {

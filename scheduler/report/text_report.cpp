@@ -5,6 +5,7 @@
 
 #include "common/text.hpp"
 #include "scheduler/report/costs.hpp"
+#include "scheduler/report/phrases.hpp"
 #include "scheduler/report/wording.hpp"
 
 namespace qrace {

@@ -8,6 +8,7 @@
 
 #include "common/text.hpp"
 #include "scheduler/report/box.hpp"
+#include "scheduler/report/phrases.hpp"
 
 namespace qrace {
 namespace {
@@ -167,6 +168,20 @@ std::optional<std::string> weak_comparison(const Log& log) {
       100 * failures, percent(1 - guarantee.rival_quantile));
 }
 
+/// A trainer that ignores its seed makes one training look like hundreds.
+std::optional<std::string> no_randomness(const Log& log) {
+  const auto winner = *log.standing.summary.winner;
+  std::vector<double> losses;
+  for (const auto& run : log.runs) {
+    if (run.run.candidate == winner && is_counted(log, run)) losses.push_back(run.loss);
+  }
+  if (losses.size() < 2 || std::ranges::count(losses, losses[0]) < log.standing.candidates[winner].runs) return {};
+  return fmt::format(
+      "all {} of the {} had the very same loss. If they should be random, its trainer ignores its seed, and this says "
+      "nothing of other seeds: a command gets one as {{seed}}",
+      counted(losses.size(), "training"), front_title(log));
+}
+
 /// The end of a note, where a program says why it stops, without what would steer a terminal.
 std::string excerpt(std::string note) {
   std::ranges::replace_if(note, [](unsigned char byte) { return std::iscntrl(byte); }, ' ');
@@ -177,60 +192,8 @@ std::string excerpt(std::string note) {
 
 }  // namespace
 
-std::string format_loss(double loss, Rounding rounding, int digits) {
-  auto nearest = fmt::format("{:.{}g}", loss, digits);
-  if (!std::isfinite(loss) || rounding == Rounding::nearest) return nearest;
-  const double shown = std::strtod(nearest.c_str(), nullptr);
-  if (rounding == Rounding::up ? shown >= loss : shown <= loss) return nearest;
-  const double unit = std::pow(10.0, std::floor(std::log10(std::abs(loss))) - (digits - 1));
-  return fmt::format("{:.{}g}", shown + (rounding == Rounding::up ? unit : -unit), digits);
-}
-
-std::string describe_value(const Json& value) {
-  if (value.is_string()) return value;
-  if (!value.is_array()) return value.dump();
-  std::vector<std::string> words;
-  for (const auto& item : value) words.push_back(describe_value(item));
-  return fmt::format("{}", fmt::join(words, " "));
-}
-
-std::string loss_name(const Study& study) {
-  const auto& data = study.settings.at("data");
-  return data.contains("loss") ? fmt::format("test loss ({})", describe_value(data.at("loss"))) : "loss";
-}
-
 std::string format_bound(const Log& log) {
   return format_loss(log.standing.summary.loss_bound, Rounding::up, digits_for(log));
-}
-
-std::string describe_parameters(const Json& parameters) {
-  std::vector<std::string> phrases;
-  for (const auto& [key, value] : parameters.items()) {
-    // A network is known by its layers.
-    phrases.insert(key == "layers" ? phrases.begin() : phrases.end(),
-                   key == "layers" ? describe_value(value) : fmt::format("{} {}", key, describe_value(value)));
-  }
-  return fmt::format("{}", fmt::join(phrases, ", "));
-}
-
-std::string criterion_name(const Guarantee& guarantee) {
-  switch (guarantee.criterion) {
-    case Criterion::median:
-    case Criterion::quantile:
-      return guarantee.quantile == 0.5 ? "median loss" : percent(guarantee.quantile) + " loss";
-    case Criterion::mean:
-      return "mean loss";
-    case Criterion::min:
-      return "least loss";
-    case Criterion::max:
-      break;
-  }
-  return "greatest loss";
-}
-
-std::string rival_criterion_name(Guarantee guarantee) {
-  guarantee.quantile = guarantee.rival_quantile;
-  return criterion_name(guarantee);
 }
 
 std::optional<std::uint32_t> front_runner(const Log& log) {
@@ -314,8 +277,9 @@ Verdict word_verdict(const Log& log) {
     say("robust", robustness(log));
     const bool open = summary.status != Status::certified && std::isfinite(summary.floor);
     say("competitive", competitiveness(log) + (open ? "; the race ends when that meets the bound" : ""));
-    if (auto caution = by_quantile(contest.guarantee) ? weak_comparison(log) : low_cap(log))
-      say("caution", std::move(*caution));
+    for (auto caution : {by_quantile(contest.guarantee) ? weak_comparison(log) : low_cap(log), no_randomness(log)}) {
+      if (caution) say("caution", std::move(*caution));
+    }
   } else {
     const auto& standing = log.standing.candidates[*summary.winner];
     say("observed",

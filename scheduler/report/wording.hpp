@@ -9,28 +9,8 @@
 // A race's result in words, for every kind of report.
 namespace qrace {
 
-inline constexpr int kLossDigits = 4;
-
-/// A bound is rounded away from the truth, so that what is printed still holds.
-enum class Rounding { nearest, up, down };
-std::string format_loss(double loss, Rounding rounding = Rounding::nearest, int digits = kLossDigits);
-
 /// The race's bound θ, rounded up, as its certificate prints it.
 std::string format_bound(const Log& log);
-
-/// A text without its quotes, and a list as words.
-std::string describe_value(const Json& value);
-
-/// "test loss (relative_rmse)" where the study says which, and "loss" otherwise.
-std::string loss_name(const Study& study);
-
-/// "batch_size 32, optimizer adamw" for a JSON object.
-std::string describe_parameters(const Json& parameters);
-
-/// "90% loss", "median loss", "mean loss": what the race compares.
-std::string criterion_name(const Guarantee& guarantee);
-/// The same, of the rivals: "95% loss".
-std::string rival_criterion_name(Guarantee guarantee);
 
 /// The winner, or the leader of an unfinished race. Where none qualifies there is neither.
 std::optional<std::uint32_t> front_runner(const Log& log);

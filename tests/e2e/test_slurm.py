@@ -59,6 +59,19 @@ def test_warning_requeues_and_scancel_does_not(box, tmp_path, script):
     assert status_of(tmp_path)["status"] == "interrupted"
 
 
+def test_a_task_of_an_array_requeues_itself_alone(box, tmp_path):
+    # The last task has the id of the whole array, and the first is held back.
+    job = submit(box, "cpu-srun.sbatch", write_study(tmp_path, seconds=0.2), sbatch=(*SMALL, "--array=1-2", "--hold"))
+    box.run("scontrol", "release", f"{job}_2")
+    log = tmp_path / "study.log.h5"
+    wait_for(lambda: stored_results(log))
+    box.run("scancel", "--batch", "--signal=USR1", f"{job}_2")
+    wait_for(lambda: any(start == 1 for _, start, _ in stored_results(log).values()), pause=0.3)
+    assert [job_fields(box, f"{job}_{task}")["Restarts"] for task in (1, 2)] == ["0", "1"]
+    box.run("scancel", job)
+    wait_for_job(box, f"{job}_2")
+
+
 @pytest.mark.parametrize(
     ("keys", "code", "said"),
     [({"levle": 1}, "2:0", "unknown key"), ({"flaky": 1}, "75:0", "was lost 4 times")],

@@ -10,6 +10,7 @@ import h5py
 import numpy as np
 import pytest
 from program import ROOT, SHOWERS, qrace, qrace_json
+from races import racing
 
 
 def write_study(folder, script, keys="", race='rule = "exhaustive"\ninstances = 2'):
@@ -68,3 +69,20 @@ def test_a_timeout_and_a_crash_count_as_failed_runs(tmp_path):
 def test_a_trainer_that_always_crashes_stops_the_race_with_its_errors(tmp_path):
     study = write_study(tmp_path, "echo no module {name} >&2; exit 1", 'name = ["torch", "jax"]', race="")
     assert "no module" in qrace("run", study, "--log", tmp_path / "run.h5", status=2).stderr
+
+
+def test_a_trainer_that_ignores_its_seed_is_certified_with_a_caution(tmp_path):
+    for name, script in (("fixed", "echo 1.5"), ("random", "echo 1.500{seed}")):
+        done = qrace("run", write_study(tmp_path, script, race=""), "--log", tmp_path / f"{name}.h5")
+        assert ("very same loss" in " ".join(done.stdout.split())) == (name == "fixed")
+
+
+def test_a_key_that_reaches_no_trainer_is_refused_with_both_cures(tmp_path):
+    refused = qrace("plan", write_study(tmp_path, "echo 1", "rate = [1, 2]"), status=2)
+    assert 'write {rate} in "command", or set persistent = true' in refused.stderr
+
+
+def test_a_persistent_trainer_that_answers_in_words_is_told_so(tmp_path):
+    study = write_study(tmp_path, "while read -r line; do echo loss=0.3; done", "persistent = true")
+    with racing(study, tmp_path / "run.h5", "--time-limit", "30s", program="qrace") as race:
+        assert any('If "loss=0.3" was its answer' in line for line in race.stderr)

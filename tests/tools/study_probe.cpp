@@ -48,7 +48,7 @@ Json describe_data(const Study& study, bool with_values) {
   result.update({{"cells", list(data.cells)},
                  {"scalars", list(data.scalars)},
                  {"targets", list(data.targets)},
-                 {"weights", list(data.weights)},
+                 {"weights", list(data.event_weights)},
                  {"pool", list(data.pool)},
                  {"test", list(data.test)},
                  {"holdout", list(data.holdout)}});

@@ -1,5 +1,6 @@
 #include "worker/command/trainer.hpp"
 
+#include <atomic>
 #include <list>
 
 #include "common/signals.hpp"
@@ -18,6 +19,8 @@ constexpr Seed kSeedMask = 0x7fffffff;
 /// Candidates with unlike persistent commands take turns, and each process may hold a GPU's memory.
 constexpr std::size_t kMostResidents = 4;
 constexpr double kLongestGraceSeconds = 2;
+/// A persistent command that has never answered may think that it has, if it is silent for so long after a line.
+constexpr double kSuspiciousSilence = 5;
 
 Outcome with_errors(Outcome outcome, Child& child) {
   const auto errors = child.take_errors();
@@ -85,6 +88,7 @@ class Resident {
         break;
       }
       if (const auto status = child_.poll([&](std::string_view line) { hear(line, outcome); })) return status;
+      if (!has_answered_ && !last_line_.empty() && since_last_line_.seconds() > kSuspiciousSilence) doubt();
     }
     return {};
   }
@@ -101,13 +105,29 @@ class Resident {
           R"(the persistent "command" printed {}; it must answer each request with one line of JSON that repeats the )"
           R"(request's id, {{"id": {}, "loss": 0.25}}, and print other numbers and JSON to standard error)",
           line.substr(0, 200), id_);
+    } else if (!has_answered_) {
+      last_line_ = line.substr(0, 200);
+      since_last_line_ = {};
     }
+  }
+
+  /// It may just as well be training, so this stops nothing, and a worker says it once.
+  void doubt() const {
+    static std::atomic_flag said;
+    if (said.test_and_set()) return;
+    fmt::print(stderr,
+               R"(qrace: still waiting for the persistent "command". If {} was its answer, print JSON instead: )"
+               R"({{"id": {}, "loss": 0.25}})"
+               "\n",
+               Json(last_line_).dump(-1, ' ', false, Json::error_handler_t::replace), id_);
   }
 
   Words words_;
   Child child_;
   std::int64_t id_ = 0;
   bool has_answered_ = false;
+  std::string last_line_;  ///< Before the first answer.
+  Stopwatch since_last_line_;
   double grace_ = 0;
 };
 

@@ -33,12 +33,22 @@ std::optional<std::size_t> parse_place(std::string_view text) {
   return error == std::errc() && stop == text.data() + text.size() ? std::optional(place) : std::nullopt;
 }
 
+/// For a name that is no dataset's, and looks like an expression.
+std::string_view syntax_hint(std::string_view name) {
+  if (name.ends_with(']') && name.find_first_of(",-", name.rfind('[')) != std::string_view::npos) {
+    return " (pick columns as name[0] or name[0:2])";
+  }
+  if (name.ends_with(')') && name.find('(') < name.find(' ')) {
+    return " (the only functions are norm, sum and argmax; a cut on abs(x) is written -1 < x < 1)";
+  }
+  return "";
+}
+
 Array open_array(const H5::H5File& file, std::string_view name, std::string_view key) {
   try {
     return {file, std::string(name)};
   } catch (const InputError& error) {
-    const bool has_index = name.ends_with(']') && name.find_first_of(",-", name.rfind('[')) != std::string_view::npos;
-    throw SettingError(key, "{}{}", error.what(), has_index ? " (pick columns as name[0] or name[0:2])" : "");
+    throw SettingError(key, "{}{}", error.what(), syntax_hint(name));
   }
 }
 

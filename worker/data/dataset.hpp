@@ -38,10 +38,10 @@ struct DataLayout {
 /// A study's events, in the file's units. A view: the values live in a NodeMemory, and all are finite.
 struct Dataset {
   DataLayout layout;
-  std::span<const float> cells;    ///< events × shape.cells()
-  std::span<const float> scalars;  ///< events × layout.scalars
-  std::span<const float> targets;  ///< events × layout.targets
-  std::span<const float> weights;  ///< One an event, or empty when all are 1.
+  std::span<const float> cells;          ///< events × shape.cells()
+  std::span<const float> scalars;        ///< events × layout.scalars
+  std::span<const float> targets;        ///< events × layout.targets
+  std::span<const float> event_weights;  ///< One an event, or empty when all are 1.
   // Three disjoint lists of events.
   std::span<const std::uint32_t> pool;
   std::span<const std::uint32_t> test;     ///< Scores every training; none trains or stops on it.

@@ -25,7 +25,7 @@ struct Census {
   std::size_t events = 0;
   std::size_t test_size = 0;
   std::size_t holdout_size = 0;
-  bool has_weights = false;
+  bool has_event_weights = false;
 };
 
 /// Where the parts of the shared block lie. With a null `base`, only `bytes` means anything.
@@ -39,7 +39,7 @@ struct Block {
     take(cells, census.events * census.layout.shape.cells());
     take(scalars, census.events * census.layout.scalars);
     take(targets, census.events * census.layout.targets);
-    take(weights, census.has_weights ? census.events : 0);
+    take(event_weights, census.has_event_weights ? census.events : 0);
     take(pool, census.layout.pool_size);
     take(test, census.test_size);
     take(holdout, census.holdout_size);
@@ -47,7 +47,7 @@ struct Block {
 
   std::size_t bytes = 0;
   std::span<std::uint64_t> fingerprint;
-  std::span<float> cells, scalars, targets, weights;
+  std::span<float> cells, scalars, targets, event_weights;
   std::span<std::uint32_t> pool, test, holdout;
 };
 
@@ -148,7 +148,7 @@ void read_events(const Survey& survey, const DataSpec& spec, const Block& block)
                [&](const Column& column, std::size_t event, double value) {
                  return checked_target(survey, column, event, value);
                });
-    if (spec.weight) read_table(source.weight, selection, block.weights.data() + first, checked_weight);
+    if (spec.weight) read_table(source.weight, selection, block.event_weights.data() + first, checked_weight);
     first += file.events;
   }
 }
@@ -172,9 +172,9 @@ void split_events(const Survey& survey, Seed seed, const Block& block) {
   std::ranges::sort(block.pool);
 }
 
-void check_weights(const Survey& survey, const DataSpec& spec, const Block& block) {
+void check_event_weights(const Survey& survey, const DataSpec& spec, const Block& block) {
   for (const auto part : {block.pool, block.test, block.holdout}) {
-    if (part.empty() || std::ranges::any_of(part, [&](auto event) { return block.weights[event] > 0; })) continue;
+    if (part.empty() || std::ranges::any_of(part, [&](auto event) { return block.event_weights[event] > 0; })) continue;
     throw InputError(R"({0}: "{1}" is 0 for all the training, test or holdout events; drop those with cut = "{1} > 0")",
                      survey.files[0].path.string(), *spec.weight);
   }
@@ -195,7 +195,7 @@ Seed hash(Seed seed, std::span<T> values) {
 /// Taken before the cells are scaled, as the last bit of a logarithm may differ between nodes.
 Seed fingerprint_of(const Block& block, Shape shape) {
   Seed seed = split(split(shape.height, shape.width), shape.channels);
-  for (const auto part : {block.cells, block.scalars, block.targets, block.weights}) seed = hash(seed, part);
+  for (const auto part : {block.cells, block.scalars, block.targets, block.event_weights}) seed = hash(seed, part);
   return hash(hash(seed, block.test), block.holdout);
 }
 
@@ -220,13 +220,13 @@ LoadedData load_data(const DataSpec& spec, const std::filesystem::path& director
     const Block block(census, bytes.data());
     read_events(*survey, spec, block);
     split_events(*survey, seed, block);
-    if (spec.weight) check_weights(*survey, spec, block);
+    if (spec.weight) check_event_weights(*survey, spec, block);
     block.fingerprint[0] = fingerprint_of(block, census.layout.shape);
     scale_cells(block.cells, spec);
   });
   const Block block(census, const_cast<std::byte*>(shared.data()));
-  return {.dataset = {census.layout, block.cells, block.scalars, block.targets, block.weights, block.pool, block.test,
-                      block.holdout},
+  return {.dataset = {census.layout, block.cells, block.scalars, block.targets, block.event_weights, block.pool,
+                      block.test, block.holdout},
           .fingerprint = block.fingerprint[0],
           .bytes = block.bytes};
 }

@@ -46,7 +46,7 @@ Network read_network(const ArchiveReader& group, const DataLayout& layout) {
     return std::ssize(units) == count && std::ranges::all_of(units, [](Unit unit) { return unit.size > 0; });
   };
   const Scaling& scaling = network.scaling;
-  if (network.weights.size() != network.architecture.weights() || !fits(scaling.cells, layout.shape.channels) ||
+  if (network.weights.size() != network.architecture.weight_count() || !fits(scaling.cells, layout.shape.channels) ||
       !fits(scaling.extras, extra_columns(layout)) || !fits(scaling.outputs, layout.outputs)) {
     throw Error("its weights and units do not fit the layers \"{}\"", layers[0]);
   }

@@ -100,7 +100,7 @@ Retrained retrain(const RetrainRequest& request) {
   const auto engine = make_engine(backend.device, data);
   Settings settings(parameters, "[[candidates]]");
   auto [outcome, networks] = family.train_model(*engine, settings, request.job.seed);
-  Retrained retrained{.outcome = std::move(outcome), .backend = backend.kind, .weights = count_weights(networks)};
+  Retrained retrained{.outcome = std::move(outcome), .backend = backend.kind, .weight_count = count_weights(networks)};
   if (retrained.outcome.ending == Ending::trained && !data.holdout.empty()) {
     retrained.holdout_loss = score(data, data.holdout, *predict_sum(*engine, networks, data.holdout));
   }

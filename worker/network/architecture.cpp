@@ -89,7 +89,7 @@ class Builder {
 
   void push(Layer layer) {
     layer.in = std::exchange(shape_, layer.out);
-    layer.first_weight = built_.weights();
+    layer.first_weight = built_.weight_count();
     if (const auto values = std::max(layer.in.cells(), layer.out.cells()); values > kMostValues) {
       reject(fmt::format("handles {} values an event, and the limit is {}; use fewer channels or cells",
                          with_commas(values), with_commas(kMostValues)));

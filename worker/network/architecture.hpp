@@ -45,7 +45,7 @@ struct Architecture {
   Shape input;
   std::vector<Layer> layers;
 
-  std::size_t weights() const { return layers.empty() ? 0 : layers.back().end_weight(); }
+  std::size_t weight_count() const { return layers.empty() ? 0 : layers.back().end_weight(); }
   std::size_t outputs() const { return (layers.empty() ? input : layers.back().out).cells(); }
 
   bool operator==(const Architecture&) const = default;

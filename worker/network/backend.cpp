@@ -12,7 +12,7 @@ namespace {
 
 constexpr bool kBuiltWithCuda = QRACE_TORCH_HAS_CUDA;
 constexpr std::string_view kHowToGetCuda =
-    "to train on a GPU, build qrace with `QRACE_CUDA=12 ./dev build`, as docs/install.md describes";
+    "to train on a GPU, build qrace with `QRACE_CUDA=12 ./dev build`, as docs/gpus.md describes";
 
 const TorchModule& torch_module() {
   static const auto& module = *static_cast<const TorchModule*>(load_module(QRACE_TORCH_MODULE, kTorchModuleSymbol));

@@ -9,7 +9,7 @@ namespace {
 CandidateTraits read_network(Settings& settings, const DataLayout* data) {
   if (!data) throw SettingError("family", "the family \"network\" needs events to train on; add a [data] table");
   const Recipe recipe = read_recipe(settings, *data);
-  return {.weights = recipe.architecture.weights(),
+  return {.weight_count = recipe.architecture.weight_count(),
           .certifiable = recipe.sampling.vary == Vary::both,
           .cohort_key = cohort_key(recipe)};
 }

@@ -57,7 +57,7 @@ Value batch_factor(Loss loss, const Value& sum, double count) {
 }
 
 inline double event_weight(const Dataset& data, std::uint32_t event) {
-  return data.weights.empty() ? 1 : data.weights[event];
+  return data.event_weights.empty() ? 1 : data.event_weights[event];
 }
 
 /// Turns logits into shares that add up to `whole`. Returns the sum of their exponentials, as a multiple of the

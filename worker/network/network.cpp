@@ -8,7 +8,7 @@
 namespace qrace {
 
 std::vector<float> initial_weights(const Architecture& architecture, Seed seed) {
-  std::vector<float> weights(architecture.weights());
+  std::vector<float> weights(architecture.weight_count());
   Random random(seed);
   for (const Layer& layer : architecture.layers) {
     if (layer.activation == Activation::identity) continue;

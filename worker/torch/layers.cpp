@@ -184,8 +184,8 @@ Footprint footprint(const Architecture& architecture) {
     // The place of a pooling's winner takes two floats.
     traced += patches + (layer.kind == Layer::Kind::pool ? 4 : 2) * layer.out.cells();
   }
-  return {sizeof(float) * kWeightCopies * architecture.weights(), sizeof(float) * (traced + kWidestCopies * widest),
-          widest};
+  return {sizeof(float) * kWeightCopies * architecture.weight_count(),
+          sizeof(float) * (traced + kWidestCopies * widest), widest};
 }
 
 }  // namespace qrace::stacked

@@ -51,7 +51,7 @@ Residence::Residence(std::unique_ptr<Processor> processor, const Dataset& data, 
   };
   try {
     tables_ = {place(data.cells, true), place(extras_table(data), false), place(data.targets, true),
-               place(data.weights, true)};
+               place(data.event_weights, true)};
   } catch (const std::bad_alloc&) {
     throw MachineError("the data do not fit the device's free memory; use fewer events, or --device cpu");
   }

@@ -34,12 +34,12 @@ Booster::Booster(Engine& engine, const Recipe& recipe, Seed seed)
   for (std::size_t event = 0; event < subsample_.size(); ++event) {
     for (const Unit unit : scaling_.outputs) predictions_.push_back(unit.offset);
   }
-  model_ = expand(predictions_);
+  quadratic_ = expand(predictions_);
   validation_loss_ = validate(predictions_);
 }
 
 Quadratic Booster::expand(std::span<const double> predictions) const {
-  const std::size_t last_weights = recipe_->learner.weights() - recipe_->featuriser.weights();
+  const std::size_t last_weights = recipe_->learner.weight_count() - recipe_->featuriser.weight_count();
   return expand_loss(*data_, fitted(), predictions.first(fitted().size() * data_->layout.outputs),
                      last_weights <= kMostCoupledWeights);
 }
@@ -50,14 +50,14 @@ double Booster::validate(std::span<const double> predictions) const {
 }
 
 bool Booster::is_done() const {
-  return sum_.size() == recipe_->learners || !(model_.mean_penalty > 0) || poor_ratios_ >= kMostRejections ||
+  return sum_.size() == recipe_->learners || !(quadratic_.mean_penalty > 0) || poor_ratios_ >= kMostRejections ||
          idle_trials_ >= recipe_->patience;
 }
 
 Lesson Booster::lesson() const {
   return {.recipe = *recipe_,
           .events = fitted(),
-          .model = model_,
+          .quadratic = quadratic_,
           .scaling = scaling_,
           .lambda = lambda_,
           .weights_seed = split(recipe_->sampling.weights_seed(seed_), trials_.size()),
@@ -68,13 +68,13 @@ void Booster::judge(Network learner, std::span<const double> moves) {
   std::vector<double> moved(moves.begin(), moves.end());
   for (double& move : moved) move *= recipe_->shrinkage;
   for (Unit& unit : learner.scaling.outputs) unit.size *= static_cast<float>(recipe_->shrinkage);
-  const double predicted_fall = -model_.change(std::span(moved).first(model_.slopes.size()));
+  const double predicted_fall = -quadratic_.change(std::span(moved).first(quadratic_.slopes.size()));
   std::ranges::transform(moved, predictions_, moved.begin(), std::plus());
   Quadratic next = expand(moved);
   const double validation_loss = validate(moved);
 
   Trial& trial = trials_.emplace_back(
-      Trial{.lambda = lambda_, .ratio = (model_.mean_penalty - next.mean_penalty) / predicted_fall});
+      Trial{.lambda = lambda_, .ratio = (quadratic_.mean_penalty - next.mean_penalty) / predicted_fall});
   if (!std::ranges::all_of(learner.weights, [](float weight) { return std::isfinite(weight); }) ||
       !std::isfinite(next.mean_penalty + validation_loss)) {
     trial.verdict = Verdict::diverged;
@@ -93,9 +93,9 @@ void Booster::judge(Network learner, std::span<const double> moves) {
   if (trial.ratio > kGoodRatio) lambda_ = std::max(recipe_->lambda, lambda_ / kLambdaRelief);
   sum_.push_back(std::move(learner));
   predictions_ = std::move(moved);
-  model_ = std::move(next);
+  quadratic_ = std::move(next);
   validation_loss_ = validation_loss;
-  const double penalties = model_.mean_penalty * static_cast<double>(fitted().size());
+  const double penalties = quadratic_.mean_penalty * static_cast<double>(fitted().size());
   curve_.push_back(static_cast<float>(loss_of_sum(*data_, fitted(), penalties)));
 }
 
@@ -103,7 +103,7 @@ TrainedSum Booster::result() const {
   TrainedSum trained{{.curve = curve_}, sum_};
   if (sum_.empty()) {
     if (std::ranges::count(trials_, Verdict::diverged, &Trial::verdict) > 0) trained.outcome.ending = Ending::diverged;
-    trained.networks = {{recipe_->learner, scaling_, std::vector<float>(recipe_->learner.weights())}};
+    trained.networks = {{recipe_->learner, scaling_, std::vector<float>(recipe_->learner.weight_count())}};
   }
   // The first network carries the constant that the sum started from.
   auto& units = trained.networks.front().scaling.outputs;

@@ -46,7 +46,7 @@ class Booster {
   std::vector<std::uint32_t> subsample_;
   Scaling scaling_;
   std::vector<double> predictions_;  ///< Of the sum, for the subsample.
-  Quadratic model_;
+  Quadratic quadratic_;
   double validation_loss_;
   double lambda_;
   std::size_t poor_ratios_ = 0;  ///< Since the last accepted learner.

@@ -9,7 +9,7 @@ namespace {
 CandidateTraits read(Settings& settings, const DataLayout* data) {
   if (!data) throw SettingError("family", "the family \"vpboost\" needs events to train on; add a [data] table");
   const auto recipe = vpboost::read_recipe(settings, *data);
-  return {.weights = recipe.learners * recipe.learner.weights(),
+  return {.weight_count = recipe.learners * recipe.learner.weight_count(),
           .certifiable = recipe.sampling.vary == Vary::both,
           .cohort_key = vpboost::cohort_key(recipe)};
 }

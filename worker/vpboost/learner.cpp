@@ -13,13 +13,13 @@ namespace {
 using Places = std::span<const std::uint32_t>;
 
 /// The size of a Newton step for each output, so that a last layer has weights near 1 however little is left to fit.
-std::vector<Unit> move_units(const Quadratic& model) {
-  const auto count = static_cast<double>(model.slopes.size()) / static_cast<double>(model.outputs);
-  std::vector<Unit> units(model.outputs);
-  for (std::size_t output = 0; output < model.outputs; ++output) {
+std::vector<Unit> move_units(const Quadratic& quadratic) {
+  const auto count = static_cast<double>(quadratic.slopes.size()) / static_cast<double>(quadratic.outputs);
+  std::vector<Unit> units(quadratic.outputs);
+  for (std::size_t output = 0; output < quadratic.outputs; ++output) {
     double squares = 0;
-    for (std::size_t i = output; i < model.slopes.size(); i += model.outputs) {
-      squares += std::pow(model.slopes[i] / model.stiffness[output], 2);
+    for (std::size_t i = output; i < quadratic.slopes.size(); i += quadratic.outputs) {
+      squares += std::pow(quadratic.slopes[i] / quadratic.stiffness[output], 2);
     }
     const auto size = static_cast<float>(std::sqrt(squares / count));
     if (std::isnormal(size)) units[output].size = size;
@@ -35,10 +35,10 @@ class Pupil {
         random_(lesson.order_seed),
         stepper_(lesson.recipe.descent, lesson.recipe.steps),
         places_(lesson.events.size()),
-        units_(move_units(lesson.model)) {
+        units_(move_units(lesson.quadratic)) {
     std::iota(places_.begin(), places_.end(), 0);
     if (lesson.recipe.method == Method::projection)
-      projection_.emplace(lesson.model, lesson.recipe.featuriser.outputs());
+      projection_.emplace(lesson.quadratic, lesson.recipe.featuriser.outputs());
   }
 
   /// What the optimiser trains, as it starts.
@@ -63,7 +63,7 @@ class Pupil {
 
   /// Writes the gradient at the batch's `outputs`, as a share of the loss that is left, and gives the step to take.
   Step<float> learn(std::span<const float> outputs, std::span<float> gradient) {
-    const double factor = 1 / lesson_.model.mean_penalty;
+    const double factor = 1 / lesson_.quadratic.mean_penalty;
     if (projection_) {
       projection_->clear();
       projection_->add(batch_, outputs);
@@ -82,7 +82,7 @@ class Pupil {
     const Architecture& learner = lesson_.recipe.learner;
     if (projection_) {
       projection_->solve(lesson_.lambda);
-      weights.resize(learner.weights());
+      weights.resize(learner.weight_count());
       const Layer& last = learner.layers.back();
       for (std::size_t output = 0; output < units_.size(); ++output) {
         const auto solved = projection_->last_layer(output);
@@ -104,16 +104,16 @@ class Pupil {
 
   /// Here λ weighs on the move itself, since the last layer is the optimiser's.
   void plain_gradient(std::span<const float> outputs, double factor, std::span<float> gradient) const {
-    const Quadratic& model = lesson_.model;
+    const Quadratic& quadratic = lesson_.quadratic;
     std::vector<double> moves(outputs.size());
-    for (std::size_t first = 0; first < moves.size(); first += model.outputs) {
-      for (std::size_t k = 0; k < model.outputs; ++k) moves[first + k] = units_[k].in_file(outputs[first + k]);
+    for (std::size_t first = 0; first < moves.size(); first += quadratic.outputs) {
+      for (std::size_t k = 0; k < quadratic.outputs; ++k) moves[first + k] = units_[k].in_file(outputs[first + k]);
     }
     std::vector<double> slopes = moves;
-    model.gradient(batch_, slopes);
-    for (std::size_t first = 0; first < moves.size(); first += model.outputs) {
-      for (std::size_t k = 0, i = first; k < model.outputs; ++k, ++i) {
-        const double damped = slopes[i] + lesson_.lambda * model.stiffness[k] * moves[i];
+    quadratic.gradient(batch_, slopes);
+    for (std::size_t first = 0; first < moves.size(); first += quadratic.outputs) {
+      for (std::size_t k = 0, i = first; k < quadratic.outputs; ++k, ++i) {
+        const double damped = slopes[i] + lesson_.lambda * quadratic.stiffness[k] * moves[i];
         gradient[i] = static_cast<float>(factor * damped * units_[k].size);
       }
     }

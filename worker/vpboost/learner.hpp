@@ -13,8 +13,8 @@ namespace qrace::vpboost {
 /// What one instance asks of its next learner.
 struct Lesson {
   const Recipe& recipe;
-  std::span<const std::uint32_t> events;  ///< Those to fit, in the order of the model's places.
-  const Quadratic& model;
+  std::span<const std::uint32_t> events;  ///< Those to fit, in the order of the quadratic's places.
+  const Quadratic& quadratic;
   const Scaling& scaling;  ///< Of the inputs.
   double lambda = 0;
   Seed weights_seed = 0;

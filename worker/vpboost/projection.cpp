@@ -11,13 +11,13 @@ constexpr double kRoundingGuard = 1e-12;
 
 }  // namespace
 
-Projection::Projection(const Quadratic& model, std::size_t features)
-    : model_(&model),
+Projection::Projection(const Quadratic& quadratic, std::size_t features)
+    : quadratic_(&quadratic),
       width_(features + 1),
       pitch_(padded_row(width_)),
-      coupled_pitch_(model.couplings.empty() ? 0 : padded_row(model.outputs * width_)),
-      pull_(model.outputs * pitch_),
-      grams_(model.outputs * pitch_ * pitch_),
+      coupled_pitch_(quadratic.couplings.empty() ? 0 : padded_row(quadratic.outputs * width_)),
+      pull_(quadratic.outputs * pitch_),
+      grams_(quadratic.outputs * pitch_ * pitch_),
       coupled_gram_(coupled_pitch_ * coupled_pitch_),
       last_layer_(pull_.size()) {}
 
@@ -32,14 +32,14 @@ void Projection::add(std::span<const std::uint32_t> places, std::span<const floa
   column_.resize(places.size());
   const Rows rows{rows_.data(), places.size(), pitch_};
   widen(features.data(), width_ - 1, rows);
-  for (std::size_t output = 0; output < model_->outputs; ++output) {
+  for (std::size_t output = 0; output < quadratic_->outputs; ++output) {
     const auto gather = [&](const std::vector<double>& table) {
       std::ranges::transform(places, column_.begin(),
-                             [&](auto place) { return table[place * model_->outputs + output]; });
+                             [&](auto place) { return table[place * quadratic_->outputs + output]; });
       return column_.data();
     };
-    add_rows(rows, gather(model_->slopes), &pull_[output * pitch_]);
-    add_gram(rows, gather(model_->curvatures), &grams_[output * pitch_ * pitch_]);
+    add_rows(rows, gather(quadratic_->slopes), &pull_[output * pitch_]);
+    add_gram(rows, gather(quadratic_->curvatures), &grams_[output * pitch_ * pitch_]);
   }
   if (coupled_pitch_ > 0) add_couplings(places);
 }
@@ -50,7 +50,7 @@ void Projection::add_couplings(std::span<const std::uint32_t> places) {
     const double* row = &rows_[event * pitch_];
     double* next = &coupled_rows_[event * coupled_pitch_];
     for (const double coupling :
-         std::span(model_->couplings).subspan(places[event] * model_->outputs, model_->outputs)) {
+         std::span(quadratic_->couplings).subspan(places[event] * quadratic_->outputs, quadratic_->outputs)) {
       next = std::transform(row, row + width_, next, [&](double feature) { return coupling * feature; });
     }
   }
@@ -67,7 +67,7 @@ void Projection::solve_outputs(std::size_t first, std::size_t count, double lamb
     const std::size_t within = i % width_;
     double* row = &matrix_[i * size];
     std::copy_n(&grams_[(output * pitch_ + within) * pitch_], within + 1, row + i - within);
-    row[i] += kRoundingGuard * row[i] + lambda * model_->stiffness[output] * static_cast<double>(events_);
+    row[i] += kRoundingGuard * row[i] + lambda * quadratic_->stiffness[output] * static_cast<double>(events_);
     for (std::size_t j = 0; coupled_pitch_ > 0 && j <= i; ++j) row[j] -= coupled_gram_[i * coupled_pitch_ + j];
     column_[i] = -pull_[output * pitch_ + within];
   }
@@ -76,19 +76,19 @@ void Projection::solve_outputs(std::size_t first, std::size_t count, double lamb
 }
 
 double Projection::solve(double lambda) {
-  const std::size_t together = coupled_pitch_ > 0 ? model_->outputs : 1;
-  for (std::size_t first = 0; first < model_->outputs; first += together) solve_outputs(first, together, lambda);
+  const std::size_t together = coupled_pitch_ > 0 ? quadratic_->outputs : 1;
+  for (std::size_t first = 0; first < quadratic_->outputs; first += together) solve_outputs(first, together, lambda);
   return std::inner_product(pull_.begin(), pull_.end(), last_layer_.begin(), 0.0) / static_cast<double>(2 * events_);
 }
 
 void Projection::gradient(std::span<const std::uint32_t> places, double factor, std::span<float> result) {
-  const std::size_t outputs = model_->outputs;
+  const std::size_t outputs = quadratic_->outputs;
   const std::size_t features = width_ - 1;
   column_.resize(places.size() * outputs);
   for (std::size_t k = 0; k < outputs; ++k) {
     multiply_rows({rows_.data(), places.size(), pitch_}, &last_layer_[k * pitch_], &column_[k], outputs);
   }
-  model_->gradient(places, column_);
+  quadratic_->gradient(places, column_);
 
   factor /= static_cast<double>(events_);
   std::ranges::fill(result, 0);

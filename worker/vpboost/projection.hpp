@@ -15,11 +15,11 @@ namespace qrace::vpboost {
 /// times each output's stiffness, and what it leaves is the projected objective ½ gᵀw*.
 class Projection {
  public:
-  /// `model` must outlive it.
-  Projection(const Quadratic& model, std::size_t features);
+  /// `quadratic` must outlive it.
+  Projection(const Quadratic& quadratic, std::size_t features);
 
   void clear();
-  /// `features` are [event][feature], for the events at `places` of the model.
+  /// `features` are [event][feature], for the events at `places` of the quadratic.
   void add(std::span<const std::uint32_t> places, std::span<const float> features);
 
   /// Finds w*, and returns the projected objective.
@@ -38,7 +38,7 @@ class Projection {
   /// Solves for the last layers of `count` outputs together.
   void solve_outputs(std::size_t first, std::size_t count, double lambda);
 
-  const Quadratic* model_;
+  const Quadratic* quadratic_;
   std::size_t width_;  ///< The features and the 1.
   std::size_t pitch_;
   std::size_t coupled_pitch_;  ///< 0 where the outputs are apart.

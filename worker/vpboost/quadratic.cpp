@@ -33,17 +33,17 @@ double curvature(Loss loss, double prediction, double target, double usual) {
 
 /// The mean curvature. Far from its minimum a robust loss has almost none, and then that of the parabola with its
 /// slope and height serves.
-std::vector<double> stiffness_of(const Quadratic& model) {
-  const auto count = static_cast<double>(model.slopes.size()) / static_cast<double>(model.outputs);
-  std::vector<double> stiffness(model.outputs);
-  for (std::size_t output = 0; output < model.outputs; ++output) {
+std::vector<double> stiffness_of(const Quadratic& quadratic) {
+  const auto count = static_cast<double>(quadratic.slopes.size()) / static_cast<double>(quadratic.outputs);
+  std::vector<double> stiffness(quadratic.outputs);
+  for (std::size_t output = 0; output < quadratic.outputs; ++output) {
     double curvatures = 0;
     double slopes = 0;
-    for (std::size_t i = output; i < model.slopes.size(); i += model.outputs) {
-      curvatures += model.curvatures[i];
-      slopes += std::abs(model.slopes[i]);
+    for (std::size_t i = output; i < quadratic.slopes.size(); i += quadratic.outputs) {
+      curvatures += quadratic.curvatures[i];
+      slopes += std::abs(quadratic.slopes[i]);
     }
-    const double secant = model.mean_penalty > 0 ? slopes * slopes / count / (2 * model.mean_penalty) : 0;
+    const double secant = quadratic.mean_penalty > 0 ? slopes * slopes / count / (2 * quadratic.mean_penalty) : 0;
     stiffness[output] = std::max({curvatures, secant, 1e-200}) / count;
   }
   return stiffness;
@@ -76,31 +76,32 @@ Quadratic expand_loss(const Dataset& data, std::span<const std::uint32_t> events
                       bool coupled) {
   const Loss loss = data.layout.loss;
   const std::size_t outputs = data.layout.outputs;
-  Quadratic model{.outputs = outputs, .slopes = {predictions.begin(), predictions.end()}};
+  Quadratic quadratic{.outputs = outputs, .slopes = {predictions.begin(), predictions.end()}};
   double sum = 0;
   for (std::size_t place = 0; place < events.size(); ++place) {
-    sum += weighted_penalty(data, events[place], std::span(model.slopes).subspan(place * outputs, outputs));
+    sum += weighted_penalty(data, events[place], std::span(quadratic.slopes).subspan(place * outputs, outputs));
   }
-  model.mean_penalty = sum / static_cast<double>(events.size());
+  quadratic.mean_penalty = sum / static_cast<double>(events.size());
   const double usual = loss_of_sum(data, events, sum);
 
-  model.curvatures.resize(predictions.size());
-  if (loss == Loss::cross_entropy && coupled) model.couplings.resize(predictions.size());
+  quadratic.curvatures.resize(predictions.size());
+  if (loss == Loss::cross_entropy && coupled) quadratic.couplings.resize(predictions.size());
   for (std::size_t place = 0; place < events.size(); ++place) {
     const double weight = event_weight(data, events[place]);
     const float* targets = &data.targets[std::size_t{events[place]} * data.layout.targets];
     for (std::size_t k = 0, i = place * outputs; weight > 0 && k < outputs; ++k, ++i) {
       if (loss != Loss::cross_entropy) {
-        model.curvatures[i] = weight * curvature(loss, predictions[i], targets[k], usual);
+        quadratic.curvatures[i] = weight * curvature(loss, predictions[i], targets[k], usual);
         continue;
       }
-      const double share = std::clamp(model.slopes[i] / weight + (k == static_cast<std::size_t>(*targets)), 0.0, 1.0);
-      model.curvatures[i] = weight * share * (coupled ? 1 : 1 - share);
-      if (coupled) model.couplings[i] = std::sqrt(weight) * share;
+      const double share =
+          std::clamp(quadratic.slopes[i] / weight + (k == static_cast<std::size_t>(*targets)), 0.0, 1.0);
+      quadratic.curvatures[i] = weight * share * (coupled ? 1 : 1 - share);
+      if (coupled) quadratic.couplings[i] = std::sqrt(weight) * share;
     }
   }
-  model.stiffness = stiffness_of(model);
-  return model;
+  quadratic.stiffness = stiffness_of(quadratic);
+  return quadratic;
 }
 
 }  // namespace qrace::vpboost

@@ -33,7 +33,7 @@ std::size_t default_batch_size(const Recipe& recipe) {
 }
 
 void check_featuriser(const Architecture& featuriser, const DataLayout& data) {
-  if (featuriser.weights() == 0) {
+  if (featuriser.weight_count() == 0) {
     throw SettingError("layers", "\"layers\" has no weights for a learner to train; add a layer such as dense16");
   }
   const auto most = std::min(kMostFeatures, static_cast<std::size_t>(std::sqrt(kMostGramEntries / data.outputs)));

@@ -8,17 +8,17 @@
 namespace qrace {
 namespace {
 
-/// No batch is longer than this many times the runs before it. The bound on the race's cost rests on that.
+/// No stint is longer than this many times the runs before it. The bound on the race's cost rests on that.
 constexpr std::uint32_t kMostGrowth = 3;
 
 // The rest were tuned on tables of many kinds and sizes, and enter no proof.
-constexpr double kUsualBatch = 96;
+constexpr double kUsualStint = 96;
 constexpr double kUsualGrowth = 0.5;
 constexpr double kWorstCaseErrors = 4;
 constexpr double kBalance = 1.6;
 constexpr double kRunsPerRival = 2.5;
 constexpr double kWorthPressing = 1.15;
-// How far look-ahead goes: in multiples of the leader's runs, and in batches of a rival.
+// How far look-ahead goes: in multiples of the leader's runs, and in stints of a rival.
 constexpr double kLeaderAhead = 6;
 constexpr double kRivalAhead = 3;
 constexpr double kParkedAhead = 0.5;
@@ -73,7 +73,7 @@ class Planner {
   std::uint32_t next_stop(std::uint32_t candidate) const {
     const auto runs = ledger_[candidate].runs();
     return ledger_.capped(runs +
-                          std::ceil(std::max(kUsualGrowth * runs, std::min<double>(kMostGrowth * runs, kUsualBatch))));
+                          std::ceil(std::max(kUsualGrowth * runs, std::min<double>(kMostGrowth * runs, kUsualStint))));
   }
 
   void expect(std::uint32_t candidate, double until) {
@@ -91,25 +91,25 @@ class Planner {
     }
     expect(leader, kLeaderAhead * until);
     if (until == runs || !(presses || needs_runs(leader))) return false;
-    plan_.batches.push_back({leader, until, std::max(worst_case_, floor(leader)), presses});
+    plan_.stints.push_back({leader, until, std::max(worst_case_, floor(leader)), presses});
     return true;
   }
 
   void add_rival(std::uint32_t candidate) {
     const auto runs = ledger_[candidate].runs();
-    Batch batch{candidate, next_stop(candidate), plan_.threshold};
-    if (batch.until == runs) return;
+    Stint stint{candidate, next_stop(candidate), plan_.threshold};
+    if (stint.until == runs) return;
     const bool in_front = std::ranges::binary_search(front_.runners, candidate);
     if (floor(candidate) > plan_.threshold) {
       if (!in_front) {
-        if (is_close(candidate)) expect(candidate, runs + kParkedAhead * (batch.until - runs));
+        if (is_close(candidate)) expect(candidate, runs + kParkedAhead * (stint.until - runs));
         return;
       }
       // It needs no run as a rival, but it may make a better leader.
-      batch = {candidate, std::min(2 * runs, batch.until), std::max(front_.aim, floor(candidate))};
+      stint = {candidate, std::min(2 * runs, stint.until), std::max(front_.aim, floor(candidate))};
     }
-    plan_.batches.push_back(batch);
-    expect(candidate, batch.until + kRivalAhead * (batch.until - runs) + (in_front ? kUsualBatch : 0));
+    plan_.stints.push_back(stint);
+    expect(candidate, stint.until + kRivalAhead * (stint.until - runs) + (in_front ? kUsualStint : 0));
   }
 
   const Ledger& ledger_;
@@ -127,8 +127,8 @@ class Certified final : public Schedule {
     const auto survivors = ledger.survivors();
     Plan plan;
     if (ledger.runs() == 0) {
-      plan.batches = batches_until(survivors, ledger.first_floor());
-      plan.prospects = batches_until(survivors, ledger.capped((1 + kMostGrowth) * ledger.first_floor()));
+      plan.stints = stints_until(survivors, ledger.first_floor());
+      plan.prospects = stints_until(survivors, ledger.capped((1 + kMostGrowth) * ledger.first_floor()));
     } else {
       plan = Planner(ledger, survivors, scout_.look(ledger, survivors)).plan();
     }

@@ -8,7 +8,7 @@ class Exhaustive final : public Schedule {
  public:
   Plan next_round(const Ledger& ledger) override {
     if (ledger.runs() > 0) return {};
-    return {.batches = batches_until(ledger.survivors(), ledger.contest().instances)};
+    return {.stints = stints_until(ledger.survivors(), ledger.contest().instances)};
   }
 };
 

@@ -10,24 +10,24 @@ void Guard::restrain(Plan& plan, const Ledger& ledger) {
 
   const auto floor_of = [&](std::uint32_t candidate) { return ledger[candidate].bounds.floor; };
   const auto lowest = std::ranges::min(ledger.survivors(), {}, floor_of);
-  const auto earns = [&](const Batch& batch) { return floor_of(batch.candidate) == floor_of(lowest); };
-  const auto cost = [&](const Batch& batch) { return earns(batch) ? 0 : batch.until - ledger[batch.candidate].runs(); };
+  const auto earns = [&](const Stint& stint) { return floor_of(stint.candidate) == floor_of(lowest); };
+  const auto cost = [&](const Stint& stint) { return earns(stint) ? 0 : stint.until - ledger[stint.candidate].runs(); };
 
   std::uint64_t allowance = kFactor * credit_ - ledger.runs();
   std::uint64_t planned = 0;
-  for (const Batch& batch : plan.batches) planned += cost(batch);
+  for (const Stint& stint : plan.stints) planned += cost(stint);
   if (planned > allowance) {
-    std::erase_if(plan.batches, [&](const Batch& batch) { return batch.candidate == lowest; });
-    std::ranges::stable_sort(plan.batches, {}, [&](const Batch& batch) { return floor_of(batch.candidate); });
-    auto kept = plan.batches.begin();
+    std::erase_if(plan.stints, [&](const Stint& stint) { return stint.candidate == lowest; });
+    std::ranges::stable_sort(plan.stints, {}, [&](const Stint& stint) { return floor_of(stint.candidate); });
+    auto kept = plan.stints.begin();
     for (; cost(*kept) <= allowance; ++kept) allowance -= cost(*kept);
-    plan.batches.erase(kept, plan.batches.end());
+    plan.stints.erase(kept, plan.stints.end());
     const auto runs = ledger[lowest].runs();
-    if (const auto until = ledger.capped(2 * runs); until > runs) plan.batches.push_back({lowest, until});
+    if (const auto until = ledger.capped(2 * runs); until > runs) plan.stints.push_back({lowest, until});
   }
 
-  for (const Batch& batch : plan.batches) {
-    if (earns(batch)) earning_.emplace_back(batch.candidate, ledger[batch.candidate].runs());
+  for (const Stint& stint : plan.stints) {
+    if (earns(stint)) earning_.emplace_back(stint.candidate, ledger[stint.candidate].runs());
   }
 }
 

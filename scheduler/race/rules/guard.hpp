@@ -12,7 +12,7 @@ namespace qrace {
 /// See "The cost of `certified`" in docs/theory.md.
 class Guard {
  public:
-  /// The race never has more than this many runs for each one in a batch that began at the lowest floor.
+  /// The race never has more than this many runs for each one in a stint that began at the lowest floor.
   static constexpr std::uint64_t kFactor = 32;
 
   /// Call it on every round's plan. If the plan could break that limit, it is cut to its lowest floors, and a

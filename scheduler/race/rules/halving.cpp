@@ -20,8 +20,8 @@ class Halving final : public Schedule {
       until = ledger[kept[0]].runs() + 1;
       if (half == 1 || until > kMostInstances) return plan;
     }
-    plan.batches = batches_until(kept, until);
-    if (kept.size() >= 4) plan.prospects = batches_until(kept, ledger.capped(until + 1));
+    plan.stints = stints_until(kept, until);
+    if (kept.size() >= 4) plan.prospects = stints_until(kept, ledger.capped(until + 1));
     return plan;
   }
 };

@@ -16,8 +16,8 @@ class Lockstep final : public Schedule {
     }
     ++round_;
     const auto survivors = ledger.survivors();
-    return {.batches = batches_until(survivors, round_),
-            .prospects = batches_until(survivors, ledger.capped(round_ + kLookAhead)),
+    return {.stints = stints_until(survivors, round_),
+            .prospects = stints_until(survivors, ledger.capped(round_ + kLookAhead)),
             .favourite = favourite_};
   }
 

@@ -12,11 +12,11 @@ std::unique_ptr<Schedule> make_schedule(Rule rule) {
   return kMakers[static_cast<std::size_t>(rule)]();
 }
 
-std::vector<Batch> batches_until(const std::vector<std::uint32_t>& candidates, std::uint32_t until) {
-  std::vector<Batch> batches;
-  batches.reserve(candidates.size());
-  for (const auto candidate : candidates) batches.push_back({candidate, until});
-  return batches;
+std::vector<Stint> stints_until(const std::vector<std::uint32_t>& candidates, std::uint32_t until) {
+  std::vector<Stint> stints;
+  stints.reserve(candidates.size());
+  for (const auto candidate : candidates) stints.push_back({candidate, until});
+  return stints;
 }
 
 }  // namespace qrace

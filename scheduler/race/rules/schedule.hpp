@@ -9,19 +9,19 @@
 
 namespace qrace {
 
-/// The next runs of one candidate. The batch ends early if the candidate is eliminated.
-struct Batch {
+/// The next runs of one candidate. The stint ends early if the candidate is eliminated.
+struct Stint {
   std::uint32_t candidate = 0;
   std::uint32_t until = 0;  ///< The runs that it has at the end.
   double bar = kInfinity;   ///< It ends early once its floor is above this.
   bool presses = false;     ///< It runs to lower θ, so it goes on although its own ceiling would settle it.
 };
 
-/// One round. A plan without batches ends the race without a certificate.
+/// One round. A plan without stints ends the race without a certificate.
 struct Plan {
-  std::vector<Batch> batches;              ///< At most one a candidate, and none empty.
-  std::vector<Batch> prospects;            ///< What later rounds are likely to ask for.
-  double threshold = kInfinity;            ///< τ: a survivor without a batch is parked if its floor is above it.
+  std::vector<Stint> stints;               ///< At most one a candidate, and none empty.
+  std::vector<Stint> prospects;            ///< What later rounds are likely to ask for.
+  double threshold = kInfinity;            ///< τ: a survivor without a stint is parked if its floor is above it.
   std::vector<std::uint32_t> dropped;      ///< Eliminated without proof, by a rule that certifies nothing.
   std::optional<std::uint32_t> favourite;  ///< Who to name while nobody holds a bound, if not the best-scored.
 };
@@ -38,7 +38,7 @@ class Schedule {
 
 std::unique_ptr<Schedule> make_schedule(Rule rule);
 
-/// Batches that take each of the candidates to `until` runs.
-std::vector<Batch> batches_until(const std::vector<std::uint32_t>& candidates, std::uint32_t until);
+/// Stintes that take each of the candidates to `until` runs.
+std::vector<Stint> stints_until(const std::vector<std::uint32_t>& candidates, std::uint32_t until);
 
 }  // namespace qrace

@@ -2,6 +2,7 @@
 
 #include <cctype>
 
+#include "scheduler/report/phrases.hpp"
 #include "scheduler/report/wording.hpp"
 
 namespace qrace {

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "scheduler/report/figures/figures.hpp"
-#include "scheduler/report/wording.hpp"
+#include "scheduler/report/phrases.hpp"
 
 namespace qrace {
 namespace {

@@ -4,6 +4,7 @@
 
 #include "common/text.hpp"
 #include "scheduler/report/figures/figures.hpp"
+#include "scheduler/report/phrases.hpp"
 #include "scheduler/report/wording.hpp"
 
 namespace qrace {

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "scheduler/report/phrases.hpp"
 #include "scheduler/report/text_report.hpp"
-#include "scheduler/report/wording.hpp"
 
 namespace qrace {
 namespace {

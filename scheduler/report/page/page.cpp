@@ -8,6 +8,7 @@
 #include "common/duration.hpp"
 #include "common/text.hpp"
 #include "scheduler/report/page/candidate_table.hpp"
+#include "scheduler/report/phrases.hpp"
 #include "scheduler/report/plot/markup.hpp"
 #include "scheduler/report/wording.hpp"
 

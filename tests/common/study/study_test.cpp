@@ -21,7 +21,7 @@ CandidateTraits read_toy(Settings& settings) {
   for (const char* key : {"rate", "momentum", "command"}) {
     if (settings.has(key)) settings.any(key);
   }
-  return {.weights = static_cast<std::uint64_t>(settings.whole("width", kNonNegative, 1)),
+  return {.weight_count = static_cast<std::uint64_t>(settings.whole("width", kNonNegative, 1)),
           .certifiable = !settings.flag("fixed", false)};
 }
 

@@ -13,12 +13,12 @@ TEST(Guard, MakesAScheduleThatIgnoresTheLowestFloorAttendToIt) {
   for (std::uint32_t round = 1; round <= 12; ++round) {
     Plan plan;
     for (std::uint32_t j = round == 1 ? 0 : 1; j < 5; ++j) {
-      plan.batches.push_back({j, ledger.capped(std::max(2U, 2 * ledger[j].runs()))});
+      plan.stints.push_back({j, ledger.capped(std::max(2U, 2 * ledger[j].runs()))});
     }
     guard.restrain(plan, ledger);
-    trimmed_rounds += round > 1 && plan.batches.back().candidate == 0;
-    for (const Batch& batch : plan.batches) {
-      while (ledger[batch.candidate].runs() < batch.until) ledger.count(batch.candidate, batch.candidate, round);
+    trimmed_rounds += round > 1 && plan.stints.back().candidate == 0;
+    for (const Stint& stint : plan.stints) {
+      while (ledger[stint.candidate].runs() < stint.until) ledger.count(stint.candidate, stint.candidate, round);
     }
     const std::uint64_t at_the_lowest_floor = 4 * 2 + ledger[0].runs();
     EXPECT_LE(ledger.runs(), Guard::kFactor * at_the_lowest_floor);

@@ -4,6 +4,7 @@
 
 #include "scheduler/report/costs.hpp"
 #include "scheduler/report/page/candidate_table.hpp"
+#include "scheduler/report/phrases.hpp"
 #include "scheduler/report/text_report.hpp"
 
 namespace qrace {

@@ -14,7 +14,7 @@ using testing::HasSubstr;
 const DataLayout kShowers{.shape = {15, 15, 1}};
 
 std::size_t count(std::string_view layers, Activation activation, const DataLayout& data = kShowers) {
-  return make_architecture(layers, activation, data).weights();
+  return make_architecture(layers, activation, data).weight_count();
 }
 
 std::string complaint(std::string_view layers, const DataLayout& data = kShowers) {

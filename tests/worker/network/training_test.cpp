@@ -28,7 +28,7 @@ TEST(NetworkFamily, FillsInDefaultsAndLeavesOptionalKeysOut) {
   EXPECT_EQ(resolved({{"layers", "Dense4"}}, &traits), Json::parse(R"({"layers": "dense4", "activation": "relu",
       "optimizer": "adamw", "learning_rate": 0.001, "schedule": "linear", "weight_decay": 0, "momentum": 0.9,
       "batch_size": 32, "epochs": 50})"));
-  EXPECT_EQ(traits.weights, 65 * 4 + 5);
+  EXPECT_EQ(traits.weight_count, 65 * 4 + 5);
   EXPECT_TRUE(traits.certifiable);
 
   const Json full = resolved({{"layers", ""}, {"vary", "weights"}, {"train_size", 9}, {"patience", 3}}, &traits);

@@ -35,7 +35,7 @@ class Sample {
                        .train_size = pool * 5 / 6},
             .cells = cells_,
             .targets = targets_,
-            .weights = weights_,
+            .event_weights = weights_,
             .pool = std::span(events_).first(pool),
             .test = std::span(events_).subspan(pool)};
   }
