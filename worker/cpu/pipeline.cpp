@@ -13,7 +13,7 @@ constexpr std::size_t kLargestSlice = 64;
 constexpr std::size_t kEventsAhead = 4;
 constexpr std::size_t kFloatsALine = 16;
 /// The processor fetches the rest of a longer event by itself.
-constexpr std::size_t kMostFloatsAhead = 256;
+constexpr std::size_t kMostFloatsAhead = 1024;
 
 }  // namespace
 
@@ -81,7 +81,7 @@ void Pipeline::load(std::span<const std::uint32_t> events) {
   const std::size_t stride = signals_.front().layout.stride();
   for (std::size_t i = 0; i < events.size() + kEventsAhead; ++i) {
     for (std::size_t at = 0; i < events.size() && at < std::min(size, kMostFloatsAhead); at += kFloatsALine) {
-      __builtin_prefetch(cells + events[i] * size + at);
+      __builtin_prefetch(cells + events[i] * size + at, 0, 2);
     }
     if (i < kEventsAhead) continue;
     kernels().rescale(cells + events[i - kEventsAhead] * size, cell_offsets_.data(), cell_gains_.data(), size,

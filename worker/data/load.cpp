@@ -1,6 +1,7 @@
 #include "worker/data/load.hpp"
 
 #include <fmt/ranges.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <bit>
@@ -58,6 +59,14 @@ void check_fits(double bytes, const std::filesystem::path& file, const DataSpec&
   throw InputError("{}: \"{}\" takes {} of memory, for {} of {}, and this job may use {}; ask for more memory, or {}",
                    file.string(), spec.inputs[0], in_bytes(bytes), counted(events, "event"),
                    counted(shape.cells(), "cell"), in_bytes(limit), cure);
+}
+
+/// Training reads events in random order, and with small pages each read would miss the TLB. The kernel may decline.
+void ask_for_huge_pages(std::span<std::byte> bytes) {
+  constexpr std::size_t kHugePage = 1 << 21;
+  void* first = bytes.data();
+  std::size_t size = bytes.size();
+  if (std::align(kHugePage, kHugePage, first, size)) madvise(first, size / kHugePage * kHugePage, MADV_HUGEPAGE);
 }
 
 /// The events of a file that are read.
@@ -217,6 +226,7 @@ LoadedData load_data(const DataSpec& spec, const std::filesystem::path& director
 
   const auto shared = memory.share(Block(census, nullptr).bytes, [&](std::span<std::byte> bytes) {
     if (!survey) survey = survey_data(spec, directory);
+    ask_for_huge_pages(bytes);
     const Block block(census, bytes.data());
     read_events(*survey, spec, block);
     split_events(*survey, seed, block);
