@@ -100,7 +100,7 @@ Contest read_contest(Settings& guarantee, Settings& race) {
     if (contest.rule == owner) {
       count = race.whole(key, kInstanceCount, count);
     } else {
-      refuse(race, key, fmt::format("rule = \"{}\"", kRuleNames[static_cast<std::size_t>(owner)]));
+      refuse(race, key, fmt::format("rule = \"{}\"", name_of(owner)));
     }
   };
   read_count("warmup", Rule::halving, contest.warmup);

@@ -27,6 +27,7 @@ struct Guarantee {
 
 enum class Rule { certified, lockstep, halving, exhaustive };
 inline constexpr std::array<std::string_view, 4> kRuleNames{"certified", "lockstep", "halving", "exhaustive"};
+constexpr std::string_view name_of(Rule rule) { return kRuleNames[static_cast<std::size_t>(rule)]; }
 
 /// No race gives one candidate more runs than this.
 inline constexpr std::uint32_t kMostInstances = 1'000'000;

@@ -13,5 +13,6 @@ enum class Device {
   cuda,       ///< LibTorch on a GPU.
 };
 inline constexpr std::array<std::string_view, 4> kDeviceNames{"auto", "cpu", "torch-cpu", "cuda"};
+constexpr std::string_view name_of(Device device) { return kDeviceNames[static_cast<std::size_t>(device)]; }
 
 }  // namespace qrace

@@ -33,12 +33,13 @@ std::string describe(Range range) {
 
 [[noreturn]] void reject(std::string_view key, const Json& value, std::string_view expected) {
   // JSON would print an infinity as null.
-  const auto shown = value.is_number_float() ? fmt::format("{}", value.get<double>())
-                                             : value.dump(-1, ' ', false, Json::error_handler_t::replace);
+  const auto shown = value.is_number_float() ? fmt::format("{}", value.get<double>()) : json_text(value);
   throw SettingError(key, "\"{}\" is {}; it must be {}", key, shown, expected);
 }
 
 }  // namespace
+
+std::string json_text(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
 Json canonical_number(double value) { return is_whole(value) ? Json(static_cast<std::int64_t>(value)) : Json(value); }
 

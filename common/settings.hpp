@@ -92,6 +92,9 @@ class Settings {
   std::vector<std::string> known_;
 };
 
+/// `value` on one line. Bytes that are not UTF-8, as a user's program or file name may have, become U+FFFD.
+std::string json_text(const Json& value);
+
 /// One JSON value for `32` and `32.0`.
 Json canonical_number(double value);
 

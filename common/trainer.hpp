@@ -24,6 +24,7 @@ struct Job {
 /// How a run ended. Logs store these numbers. All but `trained` have a loss of +∞.
 enum class Ending : std::uint8_t { trained = 0, diverged = 1, failed = 2, timed_out = 3 };
 inline constexpr std::array<std::string_view, 4> kEndingNames{"trained", "diverged", "failed", "timed_out"};
+constexpr std::string_view name_of(Ending ending) { return kEndingNames[static_cast<std::size_t>(ending)]; }
 
 struct Outcome {
   double loss = kInfinity;  ///< Never NaN.

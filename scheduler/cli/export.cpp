@@ -115,7 +115,7 @@ std::string describe_role(const Log& log, std::uint32_t candidate) {
 
 std::string describe_loss(const Outcome& outcome, const LoggedRun& logged) {
   const bool trained = outcome.ending == Ending::trained;
-  const auto loss = trained ? format_loss(outcome.loss) : std::string(kEndingNames[static_cast<int>(outcome.ending)]);
+  const auto loss = trained ? format_loss(outcome.loss) : std::string(name_of(outcome.ending));
   if (outcome.loss == logged.loss) return loss + (trained ? ", the same as in the log, to the bit" : ", as in the log");
   if (outcome.ending == Ending::failed || outcome.ending == Ending::timed_out) {
     return fmt::format("{}, and the log has {}", loss, logged.loss);
@@ -131,13 +131,13 @@ Json make_record(const Log& log, const LoggedRun& run, const Retrained& retraine
   const Candidate& candidate = log.study.candidates[run.run.candidate];
   const double bound = bound_of(log, run.run.candidate);
   const double loss = retrained.outcome.loss;
-  return {{"status", kStatusNames[static_cast<int>(log.standing.summary.status)]},
+  return {{"status", name_of(log.standing.summary.status)},
           {"candidate", candidate.name},
           {"role", describe_role(log, run.run.candidate)},
           {"parameters", Json::parse(candidate.parameters)},
           {"instance", run.run.instance},
           {"seed", run.seed},
-          {"ending", kEndingNames[static_cast<int>(retrained.outcome.ending)]},
+          {"ending", name_of(retrained.outcome.ending)},
           {"loss", loss},
           {"logged_loss", run.loss},
           {"matches_log", loss == run.loss},

@@ -14,7 +14,7 @@ constexpr std::size_t kMostListed = 200;
 
 /// All but the study is a comment, so the output is a study file whatever the names in the data are.
 void print_comment(const std::string& text) {
-  auto line = Json::parse(Json(text).dump(-1, ' ', false, Json::error_handler_t::replace)).get<std::string>();
+  auto line = Json::parse(json_text(text)).get<std::string>();
   std::ranges::replace_if(line, [](unsigned char byte) { return std::iscntrl(byte); }, '?');
   fmt::print("# {}\n", line.substr(0, line.find_last_not_of(' ') + 1));
 }

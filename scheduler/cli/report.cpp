@@ -67,7 +67,7 @@ Json report_json(const Log& log, std::size_t top) {
   auto result = race_json(log);
   result["ranking"] = ranking_json(log, top);
   result["citation"] = citation(log);
-  for (const auto& cost : other_costs(log)) result["other_costs"][kRuleNames[static_cast<int>(cost.rule)]] = cost.runs;
+  for (const auto& cost : other_costs(log)) result["other_costs"][name_of(cost.rule)] = cost.runs;
   return result;
 }
 

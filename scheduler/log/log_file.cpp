@@ -114,8 +114,7 @@ Stored to_stored(const Log& log, const fs::path& file) {
   // Relative, so that a folder with both the study and the log can move.
   const auto study = fs::absolute(log.study.file);
   Stored stored{(fs::proximate(study.parent_path(), folder_of(file)) / study.filename()).lexically_normal().string(),
-                log.study.settings.dump(), std::string(kStatusNames[static_cast<int>(summary.status)]),
-                stored_winner(summary)};
+                log.study.settings.dump(), std::string(name_of(summary.status)), stored_winner(summary)};
   for (const auto& round : log.standing.rounds) stored.round_winners.push_back(stored_winner(round.summary));
   for (const auto& curve : log.curves) {
     stored.curve_points.push_back(curve.losses.size());

@@ -53,8 +53,8 @@ std::vector<Interval> recompute(const Guarantee& guarantee, Losses losses, const
 void check_ending(const Guarantee& guarantee, std::span<const Interval> bounds, Status status, Audit& result) {
   if (status != Status::certified && status != Status::none_qualifies) return;
   if (acceptable(guarantee, result.loss_bound) != (status == Status::certified)) {
-    result.findings.push_back(fmt::format("a bound of {} does not allow the status \"{}\"", result.loss_bound,
-                                          kStatusNames[static_cast<std::size_t>(status)]));
+    result.findings.push_back(
+        fmt::format("a bound of {} does not allow the status \"{}\"", result.loss_bound, name_of(status)));
     return;
   }
   std::vector<std::uint32_t> unsettled;

@@ -15,6 +15,7 @@ namespace qrace {
 enum class Status { running, certified, budget, interrupted, uncertified, none_qualifies };
 inline constexpr std::array<std::string_view, 6> kStatusNames{"running",     "certified",   "budget",
                                                               "interrupted", "uncertified", "none_qualifies"};
+constexpr std::string_view name_of(Status status) { return kStatusNames[static_cast<std::size_t>(status)]; }
 
 /// The race in brief. Its bounds are true at any moment, so an unfinished race has a partial certificate.
 struct Summary {
@@ -31,6 +32,7 @@ struct Summary {
 /// Logs store these numbers.
 enum class Fate : std::uint8_t { racing = 0, parked = 1, eliminated = 2 };
 inline constexpr std::array<std::string_view, 3> kFateNames{"racing", "parked", "eliminated"};
+constexpr std::string_view name_of(Fate fate) { return kFateNames[static_cast<std::size_t>(fate)]; }
 
 struct CandidateStanding {
   std::uint32_t runs = 0;  ///< Its instances 0 … runs − 1 are counted.

@@ -30,8 +30,6 @@ struct Tally {
   std::optional<double> lower_bound;
 };
 
-std::string_view status_name(const Summary& summary) { return kStatusNames[static_cast<std::size_t>(summary.status)]; }
-
 /// The candidate that a race puts forward; a race in which none qualifies has none.
 std::optional<std::uint32_t> winner_of(const Summary& summary) {
   return summary.status == Status::none_qualifies ? std::nullopt : summary.winner;
@@ -49,7 +47,7 @@ Tally tally(const Table& table, const Series& series) {
     total.least_runs = std::min(total.least_runs, summary.runs);
     total.most_runs = std::max(total.most_runs, summary.runs);
     total.wrong += is_wrong(summary, guarantee, series.truth);
-    ++total.statuses[status_name(summary)];
+    ++total.statuses[name_of(summary.status)];
     if (const auto winner = winner_of(summary)) {
       ++total.wins[*winner];
       scores.push_back(series.truth.scores[*winner]);
@@ -90,7 +88,7 @@ Json series_json(const Table& table, const Series& series) {
   auto races = Json::array();
   for (const auto& [summary, runs_trained, makespan] : series.races) {
     const auto winner = winner_of(summary);
-    races.push_back({{"status", status_name(summary)},
+    races.push_back({{"status", name_of(summary.status)},
                      {"winner", winner ? Json(table.names[*winner]) : Json()},
                      {"parameters", nullptr},
                      {"loss_bound", summary.loss_bound},
@@ -128,9 +126,8 @@ std::string series_text(const Table& table, const Series& series) {
   const Tally total = tally(table, series);
   const auto races = series.races.size();
   const auto whole = [](double number) { return with_commas(std::llround(number)); };
-  auto text =
-      fmt::format("{} of {}, by the {} rule\n", counted(races, "race"), counted(table.names.size(), "candidate"),
-                  kRuleNames[static_cast<std::size_t>(series.contest.rule)]);
+  auto text = fmt::format("{} of {}, by the {} rule\n", counted(races, "race"),
+                          counted(table.names.size(), "candidate"), name_of(series.contest.rule));
   const auto say = [&](std::string_view label, const std::string& words) { text += labelled(label, words); };
 
   std::vector<std::string> endings;

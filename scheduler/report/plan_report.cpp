@@ -85,7 +85,7 @@ std::string plan_text(const Study& study, const std::vector<PlanRow>& rows) {
   const Contest& contest = study.contest;
   auto text = fmt::format("{}: {}, raced on the {} by the {} rule", study.file.string(),
                           counted(study.candidates.size(), "candidate"), criterion_name(contest.guarantee),
-                          kRuleNames[static_cast<std::size_t>(contest.rule)]);
+                          name_of(contest.rule));
   if (!certifies(contest)) {
     return text + fmt::format("\nIt takes {}, and certifies nothing.\n", counted(rows[0].runs.least, "training"));
   }

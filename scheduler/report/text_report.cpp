@@ -72,7 +72,7 @@ std::string verdict_text(const Log& log) {
 
 std::string_view fate_name(const Log& log, std::uint32_t candidate) {
   const auto fate = log.standing.candidates[candidate].fate;
-  if (!is_final(log.standing.summary.status)) return kFateNames[static_cast<int>(fate)];
+  if (!is_final(log.standing.summary.status)) return name_of(fate);
   // The winner is eliminated too, in that it needs no more runs.
   if (front_runner(log) == candidate) return "winner";
   return fate == Fate::eliminated ? "eliminated" : "finished";
@@ -125,7 +125,7 @@ std::string report_text(const Log& log, std::size_t count) {
 Json race_json(const Log& log) {
   const auto& summary = log.standing.summary;
   const auto* winner = front_runner(log) ? &log.study.candidates[*summary.winner] : nullptr;
-  return {{"status", kStatusNames[static_cast<int>(summary.status)]},
+  return {{"status", name_of(summary.status)},
           {"winner", winner ? Json(winner->name) : Json()},
           {"parameters", winner ? Json::parse(winner->parameters) : Json()},
           {"loss_bound", summary.loss_bound},

@@ -35,8 +35,6 @@ class Tally {
   std::string first_;
 };
 
-std::string_view status_name(Status status) { return kStatusNames[static_cast<int>(status)]; }
-
 void check_names(const Study& study, Findings& findings) {
   Tally names;
   for (const auto& candidate : study.candidates) {
@@ -58,7 +56,7 @@ void check_runs(const Log& log, Findings& findings) {
     }
     if (run.ending == Ending::trained ? !std::isfinite(run.loss) : run.loss != kInfinity) {
       endings.add("instance {} of {} ended as \"{}\" with a loss of {}", run.run.instance, candidate.name,
-                  kEndingNames[static_cast<int>(run.ending)], run.loss);
+                  name_of(run.ending), run.loss);
     }
   }
   seeds.report(findings);
@@ -93,7 +91,7 @@ void check_status(const Log& log, Findings& findings) {
   const auto& [summary, candidates, rounds, ranks] = log.standing;
   const auto& guarantee = log.study.contest.guarantee;
   const auto refuse = [&](std::string_view reason) {
-    findings.push_back(fmt::format("the status is \"{}\", but {}", status_name(summary.status), reason));
+    findings.push_back(fmt::format("the status is \"{}\", but {}", name_of(summary.status), reason));
   };
   const std::uint32_t survivors =
       candidates.size() - std::ranges::count(candidates, Fate::eliminated, &CandidateStanding::fate);
@@ -139,8 +137,8 @@ void check_by_replay(const Log& log, Findings& findings) {
   const auto& claim = log.standing.summary;
   const auto status = claim.status == Status::interrupted ? Status::running : claim.status;
   if (status != found.summary.status) {
-    findings.push_back(fmt::format(R"(the status is "{}", and the losses give "{}")", status_name(claim.status),
-                                   status_name(found.summary.status)));
+    findings.push_back(fmt::format(R"(the status is "{}", and the losses give "{}")", name_of(claim.status),
+                                   name_of(found.summary.status)));
   }
   if (claim.winner != found.summary.winner)
     findings.emplace_back("the claimed winner is not the one that the losses give");

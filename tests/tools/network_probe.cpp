@@ -73,7 +73,7 @@ Json train(Engine& engine, const Json& request) {
   for (std::size_t i = 0; i < results.size(); ++i) {
     const auto& [outcome, network] = results[i];
     Json run{{"loss", outcome.loss},
-             {"ending", kEndingNames[static_cast<std::size_t>(outcome.ending)]},
+             {"ending", name_of(outcome.ending)},
              {"curve", outcome.curve},
              {"parameters", network.weights.size()}};
     if (request.value("details", false)) add_details(run, engine, trainings[i], network);

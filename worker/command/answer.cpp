@@ -79,8 +79,8 @@ Outcome failure(int status, std::string_view last_line) {
   } else if (last_line.empty()) {
     outcome.note = "the command ended without printing a loss";
   } else {
-    outcome.note = fmt::format("the command's last line must be the loss alone, and is {}",
-                               Json(last_line.substr(0, 200)).dump(-1, ' ', false, Json::error_handler_t::replace));
+    outcome.note =
+        fmt::format("the command's last line must be the loss alone, and is {}", json_text(last_line.substr(0, 200)));
   }
   return outcome;
 }

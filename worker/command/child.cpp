@@ -119,7 +119,7 @@ std::string Child::take_errors() {
   read_errors();
   auto text = boost::trim_copy(std::exchange(error_text_, {}));
   std::erase(text, '\0');
-  return Json::parse(Json(text).dump(-1, ' ', false, Json::error_handler_t::replace)).get<std::string>();
+  return Json::parse(json_text(text)).get<std::string>();
 }
 
 int Child::finish() {

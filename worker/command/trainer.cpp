@@ -59,7 +59,7 @@ class Resident {
   /// Nothing if the run stopped being wanted. `prepare` is called before each attempt.
   std::optional<Outcome> run(Json request, const Wanted& wanted, const std::function<void()>& prepare) {
     request["id"] = ++id_;
-    const auto line = request.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+    const auto line = json_text(request) + '\n';
     while (true) {
       prepare();
       const bool is_fresh = !child_.is_running();
@@ -119,7 +119,7 @@ class Resident {
                R"(qrace: still waiting for the persistent "command". If {} was its answer, print JSON instead: )"
                R"({{"id": {}, "loss": 0.25}})"
                "\n",
-               Json(last_line_).dump(-1, ' ', false, Json::error_handler_t::replace), id_);
+               json_text(last_line_), id_);
   }
 
   Words words_;

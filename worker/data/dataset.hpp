@@ -23,6 +23,7 @@ struct Shape {
 enum class Loss { rmse, relative_rmse, mse, mae, relative_mae, pseudo_huber, logistic, cross_entropy };
 inline constexpr std::array<std::string_view, 8> kLossNames{
     "rmse", "relative_rmse", "mse", "mae", "relative_mae", "pseudo_huber", "logistic", "cross_entropy"};
+constexpr std::string_view name_of(Loss loss) { return kLossNames[static_cast<std::size_t>(loss)]; }
 
 /// All that a model's description needs to know of the data, without their values.
 struct DataLayout {

@@ -158,18 +158,14 @@ std::string layers_for(const DataLayout& layout) {
   return fmt::format("{}{} dense16", front, layout.loss == Loss::relative_rmse ? " +sum" : "");
 }
 
-/// TOML reads JSON's texts.
-std::string in_quotes(const std::string& text) {
-  return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
 }  // namespace
 
 std::string draft_study(const std::filesystem::path& file, std::span<const Inventory::Item> items) {
   const auto spec = guess_spec(file, items);
   const auto survey = survey_data(spec, "");
+  // TOML reads JSON's texts.
   std::vector<std::string> inputs(spec.inputs.size());
-  std::ranges::transform(spec.inputs, inputs.begin(), in_quotes);
+  std::ranges::transform(spec.inputs, inputs.begin(), json_text);
   return fmt::format(
       R"(# A study to start from. Its inputs, target and loss are guesses: check them.
 # Save it in the current directory: a relative path starts from the study file.
@@ -193,9 +189,9 @@ learning_rate = [1e-3, 1e-2]
 batch_size = 32
 epochs = 10
 )",
-      in_quotes(file.string()), inputs.size() == 1 ? inputs[0] : fmt::format("[{}]", fmt::join(inputs, ", ")),
-      spec.shape.empty() ? "" : fmt::format("shape = [{}]\n", fmt::join(spec.shape, ", ")), in_quotes(spec.targets[0]),
-      kLossNames[static_cast<int>(spec.loss)], std::min(survey.layout.train_size, kTrainSize),
+      json_text(file.string()), inputs.size() == 1 ? inputs[0] : fmt::format("[{}]", fmt::join(inputs, ", ")),
+      spec.shape.empty() ? "" : fmt::format("shape = [{}]\n", fmt::join(spec.shape, ", ")), json_text(spec.targets[0]),
+      name_of(spec.loss), std::min(survey.layout.train_size, kTrainSize),
       survey.events - std::min(survey.test_size, kTestSize), std::min(survey.test_size, kTestSize),
       layers_for(survey.layout));
 }

@@ -121,8 +121,8 @@ double checked_target(const Survey& survey, const Column& column, std::size_t ev
   const auto loss = survey.layout.loss;
   if ((loss == Loss::relative_rmse || loss == Loss::relative_mae) && !std::isnormal(static_cast<float>(value))) {
     throw InputError(R"({} is {} at event {}, and {} divides by it; use loss = "{}", or cut = "{} > 0")",
-                     column.label(), value, event, kLossNames[static_cast<int>(loss)],
-                     loss == Loss::relative_mae ? "mae" : "rmse", column.text());
+                     column.label(), value, event, name_of(loss), loss == Loss::relative_mae ? "mae" : "rmse",
+                     column.text());
   }
   if (!classifies(loss)) return value;
   const auto found = std::ranges::find(survey.classes, value, [](auto label) { return static_cast<double>(label); });

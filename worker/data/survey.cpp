@@ -18,7 +18,7 @@ DataLayout layout_of(const Source& source, const DataSpec& spec) {
   if (classifies(spec.loss) && targets != 1) {
     throw SettingError("target",
                        R"({} is not one label an event, as {} needs; for one-hot labels write argmax({}) instead)",
-                       source.targets[0].label(), kLossNames[static_cast<int>(spec.loss)], spec.targets[0]);
+                       source.targets[0].label(), name_of(spec.loss), spec.targets[0]);
   }
   return {.shape = CellMap(source.inputs, spec).shape(),
           .scalars = static_cast<int>(width_of(source.scalars)),

@@ -84,16 +84,15 @@ Model read_contents(const ArchiveReader& root) {
 void write_contents(const ArchiveWriter& root, const Model& model) {
   root.attribute("format", std::string(kModelFormat));
   root.attribute("format_version", kFormatVersion);
-  const auto text_of = [](const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); };
-  root.column("data", std::vector{text_of(model.data)});
-  root.column("origin", std::vector{text_of(model.origin)});
+  root.column("data", std::vector{json_text(model.data)});
+  root.column("origin", std::vector{json_text(model.origin)});
   transfer_sizes(root, model);
   const auto group = root.group("networks");
   group.attribute("count", static_cast<int>(model.networks.size()));
   for (std::size_t i = 0; i < model.networks.size(); ++i) {
     const Network& network = model.networks[i];
     const std::vector layers{network.architecture.text};
-    const std::vector activation{std::string(kActivationNames[static_cast<int>(network.architecture.activation)])};
+    const std::vector activation{std::string(name_of(network.architecture.activation))};
     transfer(group.group(std::to_string(i).c_str()), network, layers, activation);
   }
 }

@@ -10,6 +10,9 @@ namespace qrace {
 enum class Activation { relu, leaky_relu, prelu, elu, gelu, tanh, sigmoid, identity };
 inline constexpr std::array<std::string_view, 7> kActivationNames{"relu", "leaky_relu", "prelu",  "elu",
                                                                   "gelu", "tanh",       "sigmoid"};
+constexpr std::string_view name_of(Activation activation) {
+  return kActivationNames[static_cast<std::size_t>(activation)];
+}
 
 inline constexpr double kLeakySlope = 0.01;
 inline constexpr float kFirstPreluSlope = 0.25F;

@@ -43,7 +43,7 @@ Backend choose_backend(Device device, int worker_on_node) {
         "--device cuda: no GPU is visible; check nvidia-smi and CUDA_VISIBLE_DEVICES, ask Slurm for one with "
         "--gpus-per-node, or use --device cpu");
   }
-  backend.kind = kDeviceNames[static_cast<std::size_t>(backend.device)];
+  backend.kind = name_of(backend.device);
   backend.detail = backend.device == Device::cpu ? cpu::instruction_set() : torch_module().version;
   if (backend.device == Device::cuda) {
     backend.gpu = worker_on_node % torch_module().count_gpus();

@@ -33,7 +33,7 @@ std::string definitions(const std::vector<Statement>& statements) {
 
 std::string scope(const Log& log) {
   if (!certifies(log.study.contest)) {
-    return fmt::format("The rule \"{}\" gives no certificate.", kRuleNames[static_cast<int>(log.study.contest.rule)]);
+    return fmt::format("The rule \"{}\" gives no certificate.", name_of(log.study.contest.rule));
   }
   return "The certificate assumes only that a candidate's trainings are independent draws from one distribution. It "
          "speaks of retraining, scored on the same test events, and not of those events' own sampling error. "
@@ -43,9 +43,8 @@ std::string scope(const Log& log) {
 std::string certificate(const Log& log) {
   const auto verdict = word_verdict(log);
   auto html = fmt::format("<header class=\"{}\">\n<p class=\"study\">qrace report · {}</p>\n<h1>{}</h1>\n{}",
-                          kStatusNames[static_cast<int>(log.standing.summary.status)],
-                          escaped(log.study.file.filename().string()), escaped(verdict.headline),
-                          definitions(verdict.statements));
+                          name_of(log.standing.summary.status), escaped(log.study.file.filename().string()),
+                          escaped(verdict.headline), definitions(verdict.statements));
   if (const auto sentence = citation(log); !sentence.empty()) {
     html += fmt::format("<h2>To cite</h2>\n<blockquote id=\"citation\">{}</blockquote>\n", escaped(sentence));
   }
@@ -77,8 +76,7 @@ std::string table(const Digest& digest) {
         criterion_name(contest.guarantee), rival_criterion_name(contest.guarantee));
   }
   // With no "<" in it, no text can end the element that holds it.
-  const auto data = boost::replace_all_copy(
-      candidate_table(digest).dump(-1, ' ', false, Json::error_handler_t::replace), "<", "\\u003c");
+  const auto data = boost::replace_all_copy(json_text(candidate_table(digest)), "<", "\\u003c");
   return fmt::format(R"(<section id="candidates">
 <h2>When and why each candidate left</h2>
 <p class="note">{}</p>

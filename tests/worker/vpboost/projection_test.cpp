@@ -120,7 +120,7 @@ TEST_P(ProjectionTest, SingularFeaturesGainNothingAndLoseNothing) {
 INSTANTIATE_TEST_SUITE_P(Losses, ProjectionTest,
                          testing::Values(Loss::rmse, Loss::relative_rmse, Loss::pseudo_huber, Loss::logistic,
                                          Loss::cross_entropy),
-                         [](const auto& test) { return std::string(kLossNames[static_cast<int>(test.param)]); });
+                         [](const auto& test) { return std::string(name_of(test.param)); });
 
 }  // namespace
 }  // namespace qrace::vpboost
