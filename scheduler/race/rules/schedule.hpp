@@ -38,7 +38,7 @@ class Schedule {
 
 std::unique_ptr<Schedule> make_schedule(Rule rule);
 
-/// Stintes that take each of the candidates to `until` runs.
+/// Stints that take each of the candidates to `until` runs.
 std::vector<Stint> stints_until(const std::vector<std::uint32_t>& candidates, std::uint32_t until);
 
 }  // namespace qrace
