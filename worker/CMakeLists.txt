@@ -7,7 +7,8 @@ else()
 endif()
 add_library(qrace_torch MODULE ${sources} network/extras.cpp data/memory_limit.cpp)
 target_include_directories(qrace_torch SYSTEM PRIVATE ${TORCH_INCLUDE_DIRS})
-target_link_libraries(qrace_torch PRIVATE qrace_options fmt::fmt ${TORCH_LIBRARIES})
+# A downloaded LibTorch has fmt's headers among its own, of another version than the library that we would link.
+target_link_libraries(qrace_torch PRIVATE qrace_options fmt::fmt-header-only ${TORCH_LIBRARIES})
 
 qrace_sources(sources .)
 list(FILTER sources EXCLUDE REGEX "/worker/torch/")

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import h5py
@@ -86,7 +87,11 @@ def test_resume_refuses_other_data_and_another_back_end(study):
 def shared_segments(process):
     """The size of each System V segment that it maps, by id."""
     rows = [line.split() for line in Path(f"/proc/{process.pid}/maps").read_text().splitlines() if "SYSV" in line]
-    return {row[4]: int(row[0].split("-")[1], 16) - int(row[0].split("-")[0], 16) for row in rows}
+    sizes = Counter()
+    for row in rows:
+        begin, end = row[0].split("-")
+        sizes[row[4]] += int(end, 16) - int(begin, 16)
+    return sizes
 
 
 def test_a_nodes_workers_share_one_copy_of_the_data(study):
