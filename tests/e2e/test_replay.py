@@ -2,7 +2,7 @@ import json
 
 import landscapes
 import pytest
-from program import qrace, qrace_json
+from program import ROOT, qrace, qrace_json
 
 
 def write_table(folder, kind, candidates=None):
@@ -97,3 +97,9 @@ def test_plan_knows_the_cost_of_a_fixed_design(tmp_path):
     study = write_study(tmp_path, '[race]\nrule = "exhaustive"\ninstances = 7')
     assert qrace_json("plan", study)["runs"]["most"] == 21
     assert "21 trainings" in qrace("plan", study).stdout
+
+
+def test_the_shipped_table_of_real_losses_is_certified():
+    summary = qrace_json("replay", ROOT / "examples" / "losses.csv", "--repeats", 20)["summary"]
+    assert (summary["candidates"], summary["statuses"]) == (240, {"certified": 20})
+    assert summary["wrong"] <= 3
