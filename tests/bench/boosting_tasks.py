@@ -10,8 +10,8 @@ from typing import Any
 import h5py
 import numpy as np
 from numpy.typing import NDArray
+from real_races import SHOWERS
 
-SHOWERS = Path(__file__).resolve().parents[2] / "examples" / "showers.h5"
 TEST_SIZE = 6000
 
 

@@ -15,8 +15,7 @@ import h5py
 import numpy as np
 import psutil
 from races import mpirun, racing, ranks_of, wait_for, write_study
-
-SHOWERS = Path(__file__).resolve().parents[2] / "examples/showers.h5"
+from real_races import SHOWERS
 
 
 def repeats(instances: int) -> str:

@@ -13,8 +13,8 @@ from typing import Any
 
 import h5py
 import numpy as np
+from real_races import SHOWERS
 
-SHOWERS = Path(__file__).resolve().parents[2] / "examples" / "showers.h5"
 REPEATS = 3
 STORAGES: dict[str, dict[str, Any]] = {
     "float32": {},

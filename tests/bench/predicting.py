@@ -16,7 +16,8 @@ from typing import Any
 import h5py
 import numpy as np
 import torch
-from boosting_tasks import SHOWERS, Task, all_events, seconds_of_children, train, write_task
+from boosting_tasks import Task, all_events, seconds_of_children, train, write_task
+from real_races import EXAMPLES
 
 TASK = Task("energy", "relative_rmse", 2000)
 MODELS: dict[str, dict[str, Any]] = {
@@ -32,7 +33,7 @@ def time_qrace(folder: Path, *arguments: str) -> float:
 
 
 def time_pytorch(folder: Path) -> float:
-    model = runpy.run_path(str(SHOWERS.parent / "models" / "to_pytorch.py"))["Model"](folder / "model.h5")
+    model = runpy.run_path(str(EXAMPLES / "models" / "to_pytorch.py"))["Model"](folder / "model.h5")
     start = time.process_time()
     with h5py.File(folder / "many.h5") as file, torch.inference_mode():
         for cells in torch.from_numpy(file["inputs"][:])[:, None].split(256):
