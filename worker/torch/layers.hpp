@@ -39,7 +39,7 @@ struct Parameters {
 /// Changes the parameters in place. `steps` is [member][field of Step].
 void update(UpdateRule rule, const at::Tensor& steps, const at::Tensor& gradient, const Parameters& parameters);
 
-/// The memory that a step takes at its peak, a little overestimated.
+/// The memory that a step takes at its peak, estimated from the sizes of its tensors.
 struct Footprint {
   std::size_t bytes_a_member = 0;
   std::size_t bytes_an_event = 0;
