@@ -15,6 +15,7 @@ namespace qrace {
 namespace {
 
 constexpr double kSecondsToFlush = 2;
+constexpr Seconds kTimeToForward{0.5};
 constexpr unsigned kSecondsToLeave = 10;
 
 void exit_soon(ExitStatus status) {
@@ -70,6 +71,8 @@ class MpiWorld final : public World {
   void abort(ExitStatus status) override {
     exit_soon(status);
     channel_->flush(kSecondsToFlush);
+    // mpirun's notice of the abort ends in a NUL, which lands in front of any output that it has yet to forward.
+    std::this_thread::sleep_for(kTimeToForward);
     MPI_Abort(MPI_COMM_WORLD, status);
   }
 
