@@ -14,6 +14,9 @@ dependencies:
   - tomlplusplus=3
   - nlohmann_json=3.12
   - fmt=12
+  - cuda-nvrtc=12.9
+  - libonnx=1
+  - eigen
   - gtest=1.17
   - gmock=1.17
   - benchmark=1.9
@@ -26,6 +29,17 @@ dependencies:
   - numpy=2
   - pandas=3
   - scipy=1
+  - scikit-learn=1
+  - cloudpickle=3
+  - tqdm=4
+  - onnxruntime-cpp=1.*=*cpu
+  - optuna=4
+  - uproot=5
+  - pytables=3
+  - nbclient
+  - ipykernel
+  - pip
+  - setuptools
   - clang=22.1.0
   - clang-format=22
   - clang-tools=22
