@@ -3,9 +3,9 @@
 #include <vector>
 
 #include "scheduler/cli/program.hpp"
-#include "worker/workshop.hpp"
+#include "worker/runtime/worker_api.hpp"
 
 int main(int argc, char** argv) {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
-  return qrace::run_program(arguments, qrace::make_workshop());
+  return qrace::run_program(arguments, qrace::runtime::make_worker_api());
 }

@@ -8,7 +8,7 @@ target_link_libraries(
 
 string(REGEX MATCH "^[^,\n]*" mpi "${MPI_CXX_LIBRARY_VERSION_STRING}")
 set(libraries "${mpi}, LibTorch ${TORCH_VERSION}, HDF5 ${HDF5_VERSION}, Highway ${hwy_VERSION}, Boost ${Boost_VERSION}")
-set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS
+set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS
                                                    "QRACE_VERSION=\"${PROJECT_VERSION}\";QRACE_LIBRARIES=\"${libraries}\"")
 
 qrace_sources(sources mpi)

@@ -1,21 +1,22 @@
 # The program opens this module only when it trains with LibTorch.
-qrace_sources(sources torch)
+qrace_sources(sources engines/torch)
 if(TORCH_HAS_CUDA)
-  list(FILTER sources EXCLUDE REGEX "/worker/torch/no_cuda/")
+  list(FILTER sources EXCLUDE REGEX "/worker/engines/torch/no_cuda/")
 else()
-  list(FILTER sources EXCLUDE REGEX "/worker/torch/cuda/")
+  list(FILTER sources EXCLUDE REGEX "/worker/engines/torch/cuda/")
 endif()
-add_library(qrace_torch MODULE ${sources} network/extras.cpp data/memory_limit.cpp)
+add_library(qrace_torch MODULE ${sources} nn/extras.cpp nn/loss.cpp nn/stepper.cpp data/memory_limit.cpp
+                           engines/host_loop/train.cpp engines/host_loop/predict.cpp)
 target_include_directories(qrace_torch SYSTEM PRIVATE ${TORCH_INCLUDE_DIRS})
 # A downloaded LibTorch has fmt's headers among its own, of another version than the library that we would link.
 target_link_libraries(qrace_torch PRIVATE qrace_options fmt::fmt-header-only ${TORCH_LIBRARIES})
 
 qrace_sources(sources .)
-list(FILTER sources EXCLUDE REGEX "/worker/torch/")
+list(FILTER sources EXCLUDE REGEX "/worker/engines/torch/")
 add_library(qrace_worker STATIC ${sources})
 target_link_libraries(qrace_worker PUBLIC qrace_common PRIVATE hwy::hwy)
 add_dependencies(qrace_worker qrace_torch)
 set_property(
-  SOURCE network/backend.cpp
+  SOURCE engines/devices/backend.cpp
   PROPERTY COMPILE_DEFINITIONS QRACE_TORCH_HAS_CUDA=$<BOOL:${TORCH_HAS_CUDA}>
            QRACE_TORCH_MODULE="$<TARGET_FILE_NAME:qrace_torch>")

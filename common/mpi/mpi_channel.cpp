@@ -8,22 +8,22 @@
 #include <boost/mp11/algorithm.hpp>
 #include <vector>
 
-#include "common/bytes.hpp"
-#include "common/clock.hpp"
+#include "common/base/bytes.hpp"
+#include "common/base/clock.hpp"
 
-namespace qrace {
+namespace qrace::mpi {
 namespace {
 
 // A message's tag is the position of its type in Message.
-constexpr int kDiedTag = boost::mp11::mp_find<Message, Died>::value;
+constexpr int kDiedTag = boost::mp11::mp_find<protocol::Message, protocol::Died>::value;
 
-Message decode_message(int tag, std::string_view bytes) {
-  constexpr auto kTypes = std::variant_size_v<Message>;
+protocol::Message decode_message(int tag, std::string_view bytes) {
+  constexpr auto kTypes = std::variant_size_v<protocol::Message>;
   if (tag < 0 || tag >= static_cast<int>(kTypes)) throw Error("a message of unknown type {} arrived", tag);
   return boost::mp11::mp_with_index<kTypes>(tag, [&](auto index) {
-    std::variant_alternative_t<index, Message> message;
+    std::variant_alternative_t<index, protocol::Message> message;
     decode(bytes, message);
-    return Message(std::move(message));
+    return protocol::Message(std::move(message));
   });
 }
 
@@ -52,7 +52,7 @@ std::vector<int> acknowledge_deaths() {
 // A failed transfer is dropped below: its peer is then reported dead, or falls silent.
 MpiChannel::MpiChannel() { MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN); }
 
-void MpiChannel::send(int rank, Message message) {
+void MpiChannel::send(int rank, protocol::Message message) {
   auto& transfer = sending_.emplace_back(Transfer{rank, static_cast<int>(message.index())});
   std::visit([&](const auto& content) { encode(transfer.bytes, content); }, message);
   if (MPI_Isend(transfer.bytes.data(), static_cast<int>(transfer.bytes.size()), MPI_BYTE, rank, transfer.tag,
@@ -61,7 +61,7 @@ void MpiChannel::send(int rank, Message message) {
   }
 }
 
-std::optional<Letter> MpiChannel::receive() {
+std::optional<protocol::Envelope> MpiChannel::receive() {
   forget_finished_sends();
   begin_receiving();
   std::vector<int> held_up;
@@ -73,9 +73,9 @@ std::optional<Letter> MpiChannel::receive() {
       return {};
     }
     if (done) {
-      Letter letter{transfer->peer, decode_message(transfer->tag, transfer->bytes)};
+      protocol::Envelope envelope{transfer->peer, decode_message(transfer->tag, transfer->bytes)};
       receiving_.erase(transfer);
-      return letter;
+      return envelope;
     }
     held_up.push_back(transfer->peer);
   }
@@ -123,4 +123,4 @@ void MpiChannel::notice_deaths() {
   for (; deaths_ < std::ssize(dead); ++deaths_) receiving_.push_back({dead[deaths_], kDiedTag});
 }
 
-}  // namespace qrace
+}  // namespace qrace::mpi

@@ -5,18 +5,18 @@
 #include <list>
 #include <string>
 
-#include "common/channel.hpp"
+#include "common/protocol/channel.hpp"
 
-namespace qrace {
+namespace qrace::mpi {
 
 /// The Channel over MPI_COMM_WORLD. Every transfer is non-blocking, so a peer that stops halfway through a message
 /// holds up only its own. Where MPI has fault tolerance (ULFM) and it is on, a peer's death arrives as Died.
-class MpiChannel final : public Channel {
+class MpiChannel final : public protocol::Channel {
  public:
   MpiChannel();
 
-  void send(int rank, Message message) override;
-  std::optional<Letter> receive() override;
+  void send(int rank, protocol::Message message) override;
+  std::optional<protocol::Envelope> receive() override;
 
   /// Waits until all that was sent has left, for `seconds` at most.
   void flush(double seconds);
@@ -38,4 +38,4 @@ class MpiChannel final : public Channel {
   int deaths_ = 0;
 };
 
-}  // namespace qrace
+}  // namespace qrace::mpi

@@ -6,12 +6,12 @@
 #include <cstdlib>
 #include <vector>
 
-#include "common/clock.hpp"
+#include "common/base/clock.hpp"
 #include "common/mpi/mpi_channel.hpp"
 #include "common/mpi/shared_memory.hpp"
-#include "common/world.hpp"
+#include "common/mpi/world.hpp"
 
-namespace qrace {
+namespace qrace::mpi {
 namespace {
 
 constexpr double kSecondsToFlush = 2;
@@ -26,15 +26,15 @@ void exit_soon(ExitStatus status) {
   alarm(kSecondsToLeave);
 }
 
-Seat seat_among(MPI_Comm workers) {
+platform::Placement placement_among(MPI_Comm workers) {
   int index = 0;
   int count = 0;
   MPI_Comm_rank(workers, &index);
   MPI_Comm_size(workers, &count);
-  const auto own = own_affinity();
+  const auto own = platform::own_affinity();
   std::vector<cpu_set_t> affinities(count);
   MPI_Allgather(&own, sizeof own, MPI_BYTE, affinities.data(), sizeof own, MPI_BYTE, workers);
-  return find_seat(affinities, index);
+  return platform::find_placement(affinities, index);
 }
 
 class MpiWorld final : public World {
@@ -48,10 +48,10 @@ class MpiWorld final : public World {
     MPI_Comm_size(MPI_COMM_WORLD, &size_);
 
     MPI_Comm node_workers = MPI_COMM_NULL;
-    MPI_Comm_split_type(MPI_COMM_WORLD, rank_ == kCoordinatorRank ? MPI_UNDEFINED : MPI_COMM_TYPE_SHARED, rank_,
-                        MPI_INFO_NULL, &node_workers);
+    MPI_Comm_split_type(MPI_COMM_WORLD, rank_ == protocol::kCoordinatorRank ? MPI_UNDEFINED : MPI_COMM_TYPE_SHARED,
+                        rank_, MPI_INFO_NULL, &node_workers);
     if (node_workers != MPI_COMM_NULL) {
-      seat_ = seat_among(node_workers);
+      placement_ = placement_among(node_workers);
       memory_.emplace(node_workers);
     }
     channel_.emplace();  // Last, since it makes errors harmless, and one before it should end the job.
@@ -59,8 +59,8 @@ class MpiWorld final : public World {
 
   int rank() const override { return rank_; }
   int size() const override { return size_; }
-  Channel& channel() override { return *channel_; }
-  Node node() override { return {seat_, memory_.value()}; }
+  protocol::Channel& channel() override { return *channel_; }
+  platform::Node node() override { return {placement_, memory_.value()}; }
 
   void leave(ExitStatus status) override {
     exit_soon(status);
@@ -79,12 +79,12 @@ class MpiWorld final : public World {
  private:
   int rank_ = 0;
   int size_ = 1;
-  Seat seat_;
+  platform::Placement placement_;
   std::optional<SharedMemory> memory_;
   std::optional<MpiChannel> channel_;
 };
 
 }  // namespace
-}  // namespace qrace
+}  // namespace qrace::mpi
 
-extern "C" qrace::World* qrace_join_world() { return new qrace::MpiWorld; }
+extern "C" qrace::mpi::World* qrace_join_world() { return new qrace::mpi::MpiWorld; }

@@ -6,20 +6,20 @@
 #include <cerrno>
 #include <cstring>
 
-#include "common/bytes.hpp"
-#include "common/clock.hpp"
-#include "common/text.hpp"
-#include "common/trouble.hpp"
+#include "common/base/bytes.hpp"
+#include "common/base/clock.hpp"
+#include "common/base/error_info.hpp"
+#include "common/base/text.hpp"
 
-namespace qrace {
+namespace qrace::mpi {
 namespace {
 
 /// What the first worker tells the others.
 struct Offer {
   int segment = -1;
-  Trouble trouble{exit_success};
+  ErrorInfo error{exit_success};
 
-  static auto fields(auto& self) { return std::tie(self.segment, self.trouble); }
+  static auto fields(auto& self) { return std::tie(self.segment, self.error); }
 };
 
 /// A broadcast from the first worker that sleeps, since reading the data may take minutes.
@@ -73,12 +73,12 @@ std::span<const std::byte> SharedMemory::share(std::size_t bytes, const Fill& fi
       fill(block);
     } catch (...) {
       shmctl(offer.segment, IPC_RMID, nullptr);
-      offer.trouble = current_trouble();
+      offer.error = current_error();
     }
   }
   broadcast(offer, workers_);
-  if (offer.trouble.status != exit_success) throw_trouble(offer.trouble);
+  if (offer.error.status != exit_success) throw_error(offer.error);
   return index == 0 ? block : attach(offer.segment, bytes, SHM_RDONLY);
 }
 
-}  // namespace qrace
+}  // namespace qrace::mpi

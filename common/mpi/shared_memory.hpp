@@ -4,15 +4,15 @@
 
 #include <vector>
 
-#include "common/node_memory.hpp"
+#include "common/platform/node_memory.hpp"
 
-namespace qrace {
+namespace qrace::mpi {
 
 /// The NodeMemory of a node's workers, of which the first fills each block.
 ///
 /// Blocks are System V segments, marked for removal at once, so the kernel frees them however the job ends. An MPI
 /// window would live in /dev/shm, which containers keep tiny, and could be freed only while all its ranks live.
-class SharedMemory final : public NodeMemory {
+class SharedMemory final : public platform::NodeMemory {
  public:
   explicit SharedMemory(MPI_Comm workers) : workers_(workers) {}
   ~SharedMemory() override;
@@ -26,4 +26,4 @@ class SharedMemory final : public NodeMemory {
   std::vector<void*> attached_;
 };
 
-}  // namespace qrace
+}  // namespace qrace::mpi

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 
-namespace qrace {
+namespace qrace::study {
 namespace {
 
 Json canonical(const std::string& key, Json value) {
@@ -84,4 +84,4 @@ Axis read_axis(const std::string& key, const Json& given) {
   return axis;
 }
 
-}  // namespace qrace
+}  // namespace qrace::study

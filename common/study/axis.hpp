@@ -7,7 +7,7 @@
 #include "common/study/condition.hpp"
 #include "common/study/template.hpp"
 
-namespace qrace {
+namespace qrace::study {
 
 /// The most points that the grids of one study may have, or that its samples may take from them.
 inline constexpr std::size_t kMostCandidates = 1'000'000;
@@ -29,4 +29,4 @@ struct Axis {
 /// Throws SettingError.
 Axis read_axis(const std::string& key, const Json& given);
 
-}  // namespace qrace
+}  // namespace qrace::study

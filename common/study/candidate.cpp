@@ -1,6 +1,6 @@
 #include "common/study/candidate.hpp"
 
-namespace qrace {
+namespace qrace::study {
 
 std::string candidate_name(std::string_view parameters, Seed attempt) {
   // Signs that are hard to mistake for each other. A letter comes first, so no spreadsheet takes a name for a number.
@@ -12,4 +12,4 @@ std::string candidate_name(std::string_view parameters, Seed attempt) {
   return name;
 }
 
-}  // namespace qrace
+}  // namespace qrace::study

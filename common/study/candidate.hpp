@@ -4,10 +4,10 @@
 #include <functional>
 #include <string>
 
-#include "common/random.hpp"
-#include "common/settings.hpp"
+#include "common/base/random.hpp"
+#include "common/base/settings.hpp"
 
-namespace qrace {
+namespace qrace::study {
 
 struct Candidate {
   std::string name;                ///< Short, and a function of `parameters` alone.
@@ -41,4 +41,4 @@ struct CandidateTraits {
 /// Throws SettingError.
 using CandidateReader = std::function<CandidateTraits(Settings&)>;
 
-}  // namespace qrace
+}  // namespace qrace::study

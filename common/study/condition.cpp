@@ -6,7 +6,7 @@
 #include <cmath>
 #include <span>
 
-namespace qrace {
+namespace qrace::study {
 namespace {
 
 // In the order of Relation, where "<=" comes before "<".
@@ -111,4 +111,4 @@ bool satisfies(std::partial_ordering order, Relation relation) {
   return false;
 }
 
-}  // namespace qrace
+}  // namespace qrace::study

@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "common/settings.hpp"
+#include "common/base/settings.hpp"
 
-namespace qrace {
+namespace qrace::study {
 
 enum class Relation { at_most, at_least, equal, unequal, below, above };
 
@@ -49,4 +49,4 @@ bool Condition::holds(const OrderOf& order_of) const {
   });
 }
 
-}  // namespace qrace
+}  // namespace qrace::study

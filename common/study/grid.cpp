@@ -2,9 +2,9 @@
 
 #include <boost/algorithm/string/predicate.hpp>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 
-namespace qrace {
+namespace qrace::study {
 namespace {
 
 /// Texts are compared in any letter case, as choices are read.
@@ -168,4 +168,4 @@ std::optional<Grid::Point> Grid::point(const Choice& choice) const {
   return point;
 }
 
-}  // namespace qrace
+}  // namespace qrace::study

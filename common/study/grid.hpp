@@ -8,7 +8,7 @@
 
 #include "common/study/axis.hpp"
 
-namespace qrace {
+namespace qrace::study {
 
 /// The one list that is no axis. Its family fills in its fields, as some are known only when a run starts.
 inline constexpr const char* kCommandKey = "command";
@@ -57,4 +57,4 @@ class Grid {
   std::vector<std::string> switches_;  ///< The keys that a `when` names.
 };
 
-}  // namespace qrace
+}  // namespace qrace::study

@@ -4,18 +4,18 @@
 
 #include <sstream>
 
-#include "common/duration.hpp"
-#include "common/file.hpp"
-#include "common/study/roster.hpp"
+#include "common/base/duration.hpp"
+#include "common/io/file.hpp"
+#include "common/study/candidate_set.hpp"
 
-namespace qrace {
+namespace qrace::study {
 namespace {
 
 constexpr std::size_t kLargestFile = 64'000'000;
 
 std::string read_study_text(const std::filesystem::path& file) {
   constexpr std::string_view kCure = "this is no study file, which is a TOML text; `qrace inspect DATA.h5` prints one";
-  if (auto text = read_text(file, kLargestFile, kCure)) return std::move(*text);
+  if (auto text = io::read_text(file, kLargestFile, kCure)) return std::move(*text);
   throw InputError("{}: {}", file.string(), kCure);
 }
 
@@ -99,11 +99,11 @@ class StudyReader {
       data.reject_unknown();
       study_.settings["data"] = table("data") ? data.resolved() : Json();
     });
-    Roster roster(read_candidate, study_.seed, certifies(study_.contest));
+    CandidateSetBuilder builder(read_candidate, study_.seed, certifies(study_.config));
     for (const auto* block : blocks_) {
-      at({block}, [&] { roster.add_block(to_json(*block), keys_in_file_order(*block)); });
+      at({block}, [&] { builder.add_block(to_json(*block), keys_in_file_order(*block)); });
     }
-    study_.candidates = roster.take();
+    study_.candidates = builder.take();
   }
 
  private:
@@ -128,7 +128,7 @@ class StudyReader {
   void read_terms() {
     auto guarantee = settings_of("guarantee");
     auto race = settings_of("race");
-    study_.contest = read_contest(guarantee, race);
+    study_.config = read_race_config(guarantee, race);
     study_.run_timeout = read_run_timeout(race);
     guarantee.reject_unknown();
     race.reject_unknown();
@@ -176,4 +176,4 @@ Study read_study(const std::filesystem::path& file, const DataReader& read_data)
   return study;
 }
 
-}  // namespace qrace
+}  // namespace qrace::study

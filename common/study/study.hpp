@@ -7,17 +7,17 @@
 #include <string>
 #include <vector>
 
-#include "common/contest.hpp"
 #include "common/study/candidate.hpp"
+#include "common/study/race_config.hpp"
 
-namespace qrace {
+namespace qrace::study {
 
 /// A study file, read and checked.
 struct Study {
   std::filesystem::path file;  ///< As the user named it.
   std::string text;
   Seed seed = 1;
-  Contest contest;
+  RaceConfig config;
   std::optional<double> run_timeout;  ///< Seconds; a key of [race].
   /// All but the candidates, resolved: {"seed": …, "data": {…} or null, "guarantee": {…}, "race": {…}}.
   Json settings;
@@ -38,4 +38,4 @@ inline constexpr std::array kDataPathKeys{"path", "test_path"};
 Json parse_tables(const std::filesystem::path& file, const std::string& text);
 Json read_tables(const std::filesystem::path& file);
 
-}  // namespace qrace
+}  // namespace qrace::study

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cctype>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 
-namespace qrace {
+namespace qrace::study {
 namespace {
 
 /// Bytes past ASCII are letters of other alphabets.
@@ -54,4 +54,4 @@ std::string as_text(const Json& value) {
   return value.is_number() && !value.is_number_unsigned() ? std::to_string(value.get<std::int64_t>()) : value.dump();
 }
 
-}  // namespace qrace
+}  // namespace qrace::study

@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "common/settings.hpp"
+#include "common/base/settings.hpp"
 
-namespace qrace {
+namespace qrace::study {
 
 /// A text with fields, such as "conv{a} pool2". `{{` and `}}` stand for braces.
 class Template {
@@ -33,4 +33,4 @@ class Template {
 /// A value as a template shows it: a text without quotes, all else as JSON.
 std::string as_text(const Json& value);
 
-}  // namespace qrace
+}  // namespace qrace::study

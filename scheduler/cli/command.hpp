@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "common/error.hpp"
-#include "common/workshop.hpp"
+#include "common/base/error.hpp"
+#include "common/protocol/worker_api.hpp"
 
 namespace qrace {
 
@@ -21,7 +21,7 @@ struct Command {
   std::vector<const char*> arguments;
   /// Adds its options. Every command has `--json` and `--help` already.
   void (*describe)(po::options_description& options);
-  ExitStatus (*run)(const po::variables_map& options, const Workshop& workshop);
+  ExitStatus (*run)(const po::variables_map& options, const protocol::WorkerApi& api);
 };
 
 /// Prints a command's result to standard output, as JSON.

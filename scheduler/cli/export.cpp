@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/text.hpp"
-#include "common/version.hpp"
+#include "common/base/text.hpp"
+#include "common/base/version.hpp"
 #include "scheduler/cli/options.hpp"
 #include "scheduler/coordinator/backlog.hpp"
 #include "scheduler/log/resume.hpp"
@@ -40,7 +40,7 @@ std::uint32_t choose_candidate(const Log& log, const po::variables_map& options)
     throw InputError("{} has no winner. {}; name a candidate with --candidate", file, word_verdict(log).headline);
   }
   const auto& name = options["candidate"].as<std::string>();
-  const auto found = std::ranges::find(log.study.candidates, name, &Candidate::name);
+  const auto found = std::ranges::find(log.study.candidates, name, &study::Candidate::name);
   if (found != log.study.candidates.end()) return found - log.study.candidates.begin();
   throw InputError("{} has no candidate \"{}\"; `qrace report` lists their names", file, name);
 }
@@ -48,14 +48,14 @@ std::uint32_t choose_candidate(const Log& log, const po::variables_map& options)
 /// The certificate's bound, which speaks of the winner alone; else infinity.
 double bound_of(const Log& log, std::uint32_t candidate) {
   const auto& summary = log.standing.summary;
-  const bool holds = certifies(log.study.contest) && summary.status != Status::none_qualifies;
+  const bool holds = study::certifies(log.study.config) && summary.status != Status::none_qualifies;
   return holds && summary.winner == candidate ? summary.loss_bound : kInfinity;
 }
 
 /// A certified mean is one of capped losses, and so is its bound.
 bool meets_bound(const Log& log, std::uint32_t candidate, double loss) {
-  const auto& guarantee = log.study.contest.guarantee;
-  const double cap = guarantee.criterion == Criterion::mean ? guarantee.loss_cap.value_or(kInfinity) : kInfinity;
+  const auto& guarantee = log.study.config.guarantee;
+  const double cap = guarantee.criterion == study::Criterion::mean ? guarantee.loss_cap.value_or(kInfinity) : kInfinity;
   return loss < kInfinity && std::min(loss, cap) <= bound_of(log, candidate);
 }
 
@@ -113,11 +113,11 @@ std::string describe_role(const Log& log, std::uint32_t candidate) {
   return "only the leader of an unfinished race: it is not certified, and another candidate may be better";
 }
 
-std::string describe_loss(const Outcome& outcome, const LoggedRun& logged) {
-  const bool trained = outcome.ending == Ending::trained;
+std::string describe_loss(const protocol::Outcome& outcome, const LoggedRun& logged) {
+  const bool trained = outcome.ending == protocol::Ending::trained;
   const auto loss = trained ? format_loss(outcome.loss) : std::string(name_of(outcome.ending));
   if (outcome.loss == logged.loss) return loss + (trained ? ", the same as in the log, to the bit" : ", as in the log");
-  if (outcome.ending == Ending::failed || outcome.ending == Ending::timed_out) {
+  if (outcome.ending == protocol::Ending::failed || outcome.ending == protocol::Ending::timed_out) {
     return fmt::format("{}, and the log has {}", loss, logged.loss);
   }
   return fmt::format(
@@ -127,8 +127,8 @@ std::string describe_loss(const Outcome& outcome, const LoggedRun& logged) {
 }
 
 /// What is printed under --json, and stored in the model.
-Json make_record(const Log& log, const LoggedRun& run, const Retrained& retrained) {
-  const Candidate& candidate = log.study.candidates[run.run.candidate];
+Json make_record(const Log& log, const LoggedRun& run, const protocol::Retrained& retrained) {
+  const study::Candidate& candidate = log.study.candidates[run.run.candidate];
   const double bound = bound_of(log, run.run.candidate);
   const double loss = retrained.outcome.loss;
   return {{"status", name_of(log.standing.summary.status)},
@@ -150,7 +150,8 @@ Json make_record(const Log& log, const LoggedRun& run, const Retrained& retraine
           {"versions", version_text()}};
 }
 
-void print_text(const Log& log, const LoggedRun& run, const Retrained& retrained, const Json& record, bool is_typical) {
+void print_text(const Log& log, const LoggedRun& run, const protocol::Retrained& retrained, const Json& record,
+                bool is_typical) {
   const auto say = [](std::string_view label, const std::string& text) { fmt::print("{}", labelled(label, text)); };
   const auto& name = log.study.candidates[run.run.candidate].name;
   fmt::print("Retrained instance {} of {}, {}\n", run.run.instance, name, describe_role(log, run.run.candidate));
@@ -177,7 +178,7 @@ void print_text(const Log& log, const LoggedRun& run, const Retrained& retrained
   }
 }
 
-ExitStatus run(const po::variables_map& options, const Workshop& workshop) {
+ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& api) {
   const auto& log_file = options["RUN.h5"].as<std::string>();
   const fs::path out = options["out"].as<std::string>();
   if (out.empty()) throw InputError("--out is empty; it must name a file");
@@ -189,19 +190,19 @@ ExitStatus run(const po::variables_map& options, const Workshop& workshop) {
   const bool is_typical = !options.contains("instance");
   Settings device({{"--device", text_or(options, "device", log.backend)}}, "the options");
   const auto folder = fs::path(text_or(options, "study", log.study.file)).parent_path();
-  RetrainRequest request{.study = log.study,
-                         .study_directory = folder.empty() ? "." : folder,
-                         .data_fingerprint = log.data_fingerprint,
-                         .device = device.choice("--device", kDeviceNames, Device::cpu),
-                         .out = out};
+  protocol::RetrainRequest request{.study = log.study,
+                                   .study_directory = folder.empty() ? "." : folder,
+                                   .data_fingerprint = log.data_fingerprint,
+                                   .device = device.choice("--device", protocol::kDeviceNames, protocol::Device::cpu),
+                                   .out = out};
 
   for (const LoggedRun& run : choose_runs(log, candidate, options)) {
     fmt::print(stderr, "retraining instance {} of {}, which took {:.2g} s in the race\n", run.run.instance, name,
                run.seconds);
     request.job = make_job(log.study, run.run);
-    const Retrained retrained = workshop.retrain(request);
-    const bool trained = retrained.outcome.ending == Ending::trained;
-    if (is_typical && retrained.outcome.ending == Ending::failed) {
+    const protocol::Retrained retrained = api.retrain(request);
+    const bool trained = retrained.outcome.ending == protocol::Ending::trained;
+    if (is_typical && retrained.outcome.ending == protocol::Ending::failed) {
       throw Error("instance {} of {} ended well in the race, and now fails: {}", run.run.instance, name,
                   retrained.outcome.note);
     }

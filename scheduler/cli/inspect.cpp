@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 #include "scheduler/cli/command.hpp"
 
 namespace qrace {
@@ -19,10 +19,12 @@ void print_comment(const std::string& text) {
   fmt::print("# {}\n", line.substr(0, line.find_last_not_of(' ') + 1));
 }
 
-void print_text(const std::string& file, const Inventory& inventory) {
+void print_text(const std::string& file, const protocol::Inventory& inventory) {
   print_comment(file);
   const auto listed = std::span(inventory.items).first(std::min(inventory.items.size(), kMostListed));
-  const auto shape = [](const Inventory::Item& item) { return fmt::format("{}", fmt::join(item.shape, " x ")); };
+  const auto shape = [](const protocol::Inventory::Item& item) {
+    return fmt::format("{}", fmt::join(item.shape, " x "));
+  };
   std::size_t name_width = 0;
   std::size_t shape_width = 0;
   for (const auto& item : listed) {
@@ -41,7 +43,7 @@ void print_text(const std::string& file, const Inventory& inventory) {
   if (inventory.study.empty()) print_comment("No study to start from: " + inventory.why_no_study);
 }
 
-Json as_json(const std::string& file, const Inventory& inventory) {
+Json as_json(const std::string& file, const protocol::Inventory& inventory) {
   const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   Json datasets = Json::array();
   for (const auto& item : inventory.items) {
@@ -58,9 +60,9 @@ Json as_json(const std::string& file, const Inventory& inventory) {
           {"why_no_study", or_null(inventory.why_no_study)}};
 }
 
-ExitStatus inspect(const po::variables_map& options, const Workshop& workshop) {
+ExitStatus inspect(const po::variables_map& options, const protocol::WorkerApi& api) {
   const auto& file = options["DATA.h5"].as<std::string>();
-  const auto inventory = workshop.take_inventory(file);
+  const auto inventory = api.take_inventory(file);
   wants_json(options) ? print_json(as_json(file, inventory)) : print_text(file, inventory);
   return exit_success;
 }

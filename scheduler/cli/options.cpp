@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "common/duration.hpp"
+#include "common/base/duration.hpp"
 
 namespace qrace {
 namespace {
@@ -48,8 +48,9 @@ WorkerOptions read_worker_options(const po::variables_map& options, const std::f
   const auto worker_timeout = duration_option(options, "worker-timeout").value();
   if (worker_timeout < kLeastWorkerTimeout)
     throw InputError("--worker-timeout must be {}s or more", kLeastWorkerTimeout);
-  return {device.choice("--device", kDeviceNames, Device::automatic), static_cast<std::uint32_t>(trainers),
-          static_cast<std::uint32_t>(cohort_size), worker_timeout, log_file.string() + ".outputs"};
+  return {device.choice("--device", protocol::kDeviceNames, protocol::Device::automatic),
+          static_cast<std::uint32_t>(trainers), static_cast<std::uint32_t>(cohort_size), worker_timeout,
+          log_file.string() + ".outputs"};
 }
 
 }  // namespace qrace

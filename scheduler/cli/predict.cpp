@@ -1,6 +1,6 @@
 #include <fmt/ranges.h>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 #include "scheduler/cli/command.hpp"
 
 namespace qrace {
@@ -17,13 +17,13 @@ void describe(po::options_description& options) {
   add("device", po::value<std::string>()->value_name("NAME")->default_value("cpu"), "cpu, cuda, auto or torch-cpu");
 }
 
-ExitStatus run(const po::variables_map& options, const Workshop& workshop) {
+ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& api) {
   const auto text = [&](const char* name) { return options[name].as<std::string>(); };
   const auto texts = [&](const char* name) { return options.contains(name) ? options[name].as<Texts>() : Texts(); };
-  const auto device =
-      Settings({{"--device", text("device")}}, "the options").choice("--device", kDeviceNames, Device::cpu);
+  const auto device = Settings({{"--device", text("device")}}, "the options")
+                          .choice("--device", protocol::kDeviceNames, protocol::Device::cpu);
   const auto [events, columns] =
-      workshop.predict({text("MODEL"), text("DATA.h5"), text("out"), texts("inputs"), texts("scalars"), device});
+      api.predict({text("MODEL"), text("DATA.h5"), text("out"), texts("inputs"), texts("scalars"), device});
   if (wants_json(options)) {
     print_json({{"out", text("out")}, {"events", events}, {"columns", columns}});
   } else {

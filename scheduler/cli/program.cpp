@@ -8,8 +8,8 @@
 #include <boost/program_options/positional_options.hpp>
 #include <cstdio>
 
-#include "common/text.hpp"
-#include "common/version.hpp"
+#include "common/base/text.hpp"
+#include "common/base/version.hpp"
 #include "scheduler/cli/command.hpp"
 #include "scheduler/coordinator/launch.hpp"
 
@@ -51,7 +51,8 @@ Command find_command(const std::string& name) {
   throw InputError("unknown command \"{}\"{}", name, hint.empty() ? "; `qrace --help` lists them" : hint);
 }
 
-ExitStatus parse_and_run(const Command& command, std::span<const std::string> arguments, const Workshop& workshop) {
+ExitStatus parse_and_run(const Command& command, std::span<const std::string> arguments,
+                         const protocol::WorkerApi& api) {
   po::options_description listed("options", 120);
   command.describe(listed);
   listed.add_options()("json", "print the result as JSON")("help,h", "print this help");
@@ -85,10 +86,10 @@ ExitStatus parse_and_run(const Command& command, std::span<const std::string> ar
   } catch (const po::error& error) {
     throw InputError("{}; see `qrace {} --help`", error.what(), command.name);
   }
-  return command.run(options, workshop);
+  return command.run(options, api);
 }
 
-ExitStatus dispatch(std::span<const std::string> arguments, const Workshop& workshop) {
+ExitStatus dispatch(std::span<const std::string> arguments, const protocol::WorkerApi& api) {
   if (arguments.empty()) {
     print_overview(stderr);
     return exit_bad_input;
@@ -101,18 +102,18 @@ ExitStatus dispatch(std::span<const std::string> arguments, const Workshop& work
     fmt::print("{}\n", version_text());
     return exit_success;
   }
-  return parse_and_run(find_command(arguments[0]), arguments.subspan(1), workshop);
+  return parse_and_run(find_command(arguments[0]), arguments.subspan(1), api);
 }
 
 }  // namespace
 
-int run_program(std::span<const std::string> arguments, const Workshop& workshop) {
+int run_program(std::span<const std::string> arguments, const protocol::WorkerApi& api) {
   try {
-    const auto status = dispatch(arguments, workshop);
+    const auto status = dispatch(arguments, api);
     if (std::fflush(stdout) != 0) throw Error("could not write to standard output");
     return status;
   } catch (...) {
-    return report_current_trouble();
+    return report_current_error();
   }
 }
 

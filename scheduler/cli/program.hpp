@@ -3,11 +3,11 @@
 #include <span>
 #include <string>
 
-#include "common/workshop.hpp"
+#include "common/protocol/worker_api.hpp"
 
 namespace qrace {
 
 /// Runs the command that `arguments` name, reports any error, and returns the exit status.
-int run_program(std::span<const std::string> arguments, const Workshop& workshop);
+int run_program(std::span<const std::string> arguments, const protocol::WorkerApi& api);
 
 }  // namespace qrace

@@ -1,6 +1,6 @@
-#include "common/text.hpp"
-#include "scheduler/cli/contest_options.hpp"
+#include "common/base/text.hpp"
 #include "scheduler/cli/options.hpp"
+#include "scheduler/cli/race_options.hpp"
 #include "scheduler/replay/series.hpp"
 #include "scheduler/replay/source.hpp"
 
@@ -17,7 +17,7 @@ void describe(po::options_description& options) {
   add("seed", po::value<std::int64_t>()->value_name("N")->default_value(1), "the seed of the draws");
   add("slots", count()->default_value("1"), "trainings at a time, for the makespan");
   add("max-runs", count(), "stop each race after this many counted runs");
-  describe_contest_options(options);
+  describe_race_options(options);
 }
 
 std::uint64_t count_up_to(std::uint64_t most, const po::variables_map& options, const std::string& name) {
@@ -26,16 +26,16 @@ std::uint64_t count_up_to(std::uint64_t most, const po::variables_map& options, 
   return count;
 }
 
-ExitStatus run(const po::variables_map& options, const Workshop& /*workshop*/) {
+ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& /*workshop*/) {
   const auto repeats = count_up_to(kMostRepeats, options, "repeats");
   const ReplayOptions replay_options{static_cast<std::uint32_t>(count_up_to(kMostSlots, options, "slots")),
                                      count_option(options, "max-runs")};
   const auto source = read_table_source(options["TABLE"].as<std::string>());
-  const auto [contest, settings] = read_contest_options(options, source.guarantee);
+  const auto [config, settings] = read_race_options(options, source.guarantee);
   if (source.left_out > 0) {
     fmt::print(stderr, "qrace: leaving out {} with no counted run\n", counted(source.left_out, "candidate"));
   }
-  const auto series = replay_series(source.table, contest, replay_options, options["seed"].as<std::int64_t>(), repeats);
+  const auto series = replay_series(source.table, config, replay_options, options["seed"].as<std::int64_t>(), repeats);
   if (wants_json(options)) {
     auto result = series_json(source.table, series);
     result.update(settings);

@@ -1,5 +1,5 @@
-#include "common/output_check.hpp"
-#include "common/output_file.hpp"
+#include "common/io/output_check.hpp"
+#include "common/io/output_file.hpp"
 #include "scheduler/cli/options.hpp"
 #include "scheduler/report/costs.hpp"
 #include "scheduler/report/page/page.hpp"
@@ -12,9 +12,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr OutputKind kPage{"web page", ".html", kPageOpening};
-constexpr OutputKind kTable{"table of runs", ".csv", "candidate,instance,seed,loss,"};
-constexpr OutputKind kPlot{"plot", ".svg"};
+constexpr io::OutputKind kPage{"web page", ".html", kPageOpening};
+constexpr io::OutputKind kTable{"table of runs", ".csv", "candidate,instance,seed,loss,"};
+constexpr io::OutputKind kPlot{"plot", ".svg"};
 
 void describe(po::options_description& options) {
   auto add = options.add_options();
@@ -35,8 +35,8 @@ void write_plots(const fs::path& folder, std::span<const Section> sections) {
   for (const auto& section : sections) {
     for (const auto& figure : section.figures) {
       const auto file = folder / (figure.name + ".svg");
-      check_output(file, "plots", kPlot);
-      write_whole(file, figure.svg());
+      io::check_output(file, "plots", kPlot);
+      io::write_whole(file, figure.svg());
     }
   }
 }
@@ -46,8 +46,8 @@ void write_files(const po::variables_map& options, const Log& log) {
   const auto csv = path_option(options, "csv");
   const auto plots = path_option(options, "plots");
   if (!html && !csv && !plots) return;
-  if (html) check_output(*html, "html", kPage);
-  if (csv) check_output(*csv, "csv", kTable);
+  if (html) io::check_output(*html, "html", kPage);
+  if (csv) io::check_output(*csv, "csv", kTable);
   if (html && csv && fs::weakly_canonical(fs::absolute(*html)) == fs::weakly_canonical(fs::absolute(*csv))) {
     throw InputError("--html and --csv both name \"{}\"; give each its own file", csv->string());
   }
@@ -55,9 +55,9 @@ void write_files(const po::variables_map& options, const Log& log) {
   const Digest digest(log);
   const auto sections = html || plots ? draw_figures(digest) : std::vector<Section>();
   if (plots) write_plots(*plots, sections);
-  if (html) write_whole(*html, html_page(digest, sections));
+  if (html) io::write_whole(*html, html_page(digest, sections));
   if (csv) {
-    OutputFile file(*csv);
+    io::OutputFile file(*csv);
     write_runs_csv(digest, [&](std::string_view line) { file.write(line); });
     file.commit();
   }
@@ -71,7 +71,7 @@ Json report_json(const Log& log, std::size_t top) {
   return result;
 }
 
-ExitStatus run(const po::variables_map& options, const Workshop& /*workshop*/) {
+ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& /*workshop*/) {
   const auto top = count_option(options, "top").value();
   const auto& file = options["RUN.h5"].as<std::string>();
   const auto log = read_log(file);

@@ -2,8 +2,8 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <cctype>
 
-#include "common/launcher.hpp"
-#include "common/text.hpp"
+#include "common/base/text.hpp"
+#include "common/platform/launcher.hpp"
 #include "scheduler/cli/options.hpp"
 #include "scheduler/coordinator/launch.hpp"
 #include "scheduler/coordinator/run_study.hpp"
@@ -30,7 +30,7 @@ RunOptions read_options(const po::variables_map& options, const std::filesystem:
           .workers = read_worker_options(options, log_file),
           .max_runs = count_option(options, "max-runs"),
           .time_limit = std::min(duration_option(options, "time-limit").value_or(kInfinity),
-                                 slurm_time_left().value_or(kInfinity)),
+                                 platform::slurm_time_left().value_or(kInfinity)),
           .lock_wait = duration_option(options, "wait").value(),
           .salvage = options.contains("salvage")};
 }
@@ -42,21 +42,21 @@ std::string shell_word(const std::string& text) {
   return std::ranges::all_of(text, is_plain) ? text : fmt::format("'{}'", boost::replace_all_copy(text, "'", "'\\''"));
 }
 
-ExitStatus run(const po::variables_map& options, const Workshop& workshop) {
+ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& api) {
   const Stopwatch watch;
   const std::filesystem::path study_file = options["STUDY"].as<std::string>();
   const auto run_options = read_options(options, study_file);
-  return with_crew(workshop, [&](Crew& crew) {
-    const auto [log, trouble] = run_study(read_study(study_file, workshop.read_data), run_options, crew, watch);
-    if (trouble && trouble->status != exit_resumable) throw_trouble(*trouble);
+  return with_workers(api, [&](WorkerPool& pool) {
+    const auto [log, error] = run_study(study::read_study(study_file, api.read_data), run_options, pool, watch);
+    if (error && error->status != exit_resumable) throw_error(*error);
     if (wants_json(options)) {
       print_json(race_json(log));
     } else {
       fmt::print("{}`qrace report {}` ranks the candidates.\n", verdict_text(log), shell_word(run_options.log_file));
     }
-    if (!trouble) return exit_success;
+    if (!error) return exit_success;
     std::fflush(stdout);
-    fmt::print(stderr, "qrace: {}. Run the same command to resume.\n", trouble->message);
+    fmt::print(stderr, "qrace: {}. Run the same command to resume.\n", error->message);
     return exit_resumable;
   });
 }

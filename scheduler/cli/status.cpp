@@ -1,5 +1,5 @@
-#include "common/duration.hpp"
-#include "common/text.hpp"
+#include "common/base/duration.hpp"
+#include "common/base/text.hpp"
 #include "scheduler/cli/command.hpp"
 #include "scheduler/report/progress.hpp"
 #include "scheduler/report/text_report.hpp"
@@ -10,7 +10,7 @@ namespace {
 
 void describe(po::options_description& /*options*/) {}
 
-ExitStatus run(const po::variables_map& options, const Workshop& /*workshop*/) {
+ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& /*workshop*/) {
   const auto log = read_log(options["RUN.h5"].as<std::string>());
   const auto& summary = log.standing.summary;
   const bool ended = is_final(summary.status) || summary.status == Status::budget;

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/launcher.hpp"
-#include "common/text.hpp"
+#include "common/base/text.hpp"
+#include "common/platform/launcher.hpp"
 #include "scheduler/cli/options.hpp"
 #include "scheduler/coordinator/launch.hpp"
 #include "scheduler/log/resume.hpp"
@@ -23,40 +23,42 @@ void describe(po::options_description& options) {
   describe_worker_options(options);
 }
 
-Retraining retrain(Crew& crew, const Log& log, std::uint32_t count, const WorkerOptions& options) {
+Retraining retrain(WorkerPool& pool, const Log& log, std::uint32_t count, const WorkerOptions& options) {
   const auto& summary = log.standing.summary;
-  if (!certifies(log.study.contest) || !front_runner(log) || summary.loss_bound == kInfinity) {
+  if (!study::certifies(log.study.config) || !front_runner(log) || summary.loss_bound == kInfinity) {
     throw InputError("--retrain tests a certified bound, and this race has none; verify it without --retrain");
   }
   constexpr std::string_view kMoved = "If the study has moved since the race, give its new path with --study";
-  Turnout turnout;
+  PoolInfo pool_info;
   try {
-    turnout = muster(crew, log.study, options);
+    pool_info = start_workers(pool, log.study, options);
   } catch (const InputError& error) {
     throw InputError("{}. {}", error.what(), kMoved);
   }
-  check_same_equipment(log, turnout.data_fingerprint, turnout.backend);
+  check_same_setup(log, pool_info.data_fingerprint, pool_info.backend);
   fmt::print(stderr, "Training {} {}, {} at a time\n", log.study.candidates[*summary.winner].name,
-             counted(count, "time"), turnout.slots);
-  const auto results = train_all(crew, log.study, fresh_runs(*summary.winner, count));
+             counted(count, "time"), pool_info.slots);
+  const auto results = train_all(pool, log.study, fresh_runs(*summary.winner, count));
   // Failures are the winner's own only if a run that worked in the race still does.
-  if (std::ranges::any_of(results, [](const Result& result) { return result.outcome.ending == Ending::failed; })) {
+  if (std::ranges::any_of(
+          results, [](const protocol::Result& result) { return result.outcome.ending == protocol::Ending::failed; })) {
     const auto known = std::ranges::min(log.runs, {}, &LoggedRun::loss).run;
-    if (const auto outcome = train_all(crew, log.study, {&known, 1})[0].outcome; outcome.ending == Ending::failed) {
+    if (const auto outcome = train_all(pool, log.study, {&known, 1})[0].outcome;
+        outcome.ending == protocol::Ending::failed) {
       throw InputError("a run that worked in the race fails here, so nothing can be tested. {}. It said:\n{}", kMoved,
                        outcome.note);
     }
   }
   std::vector<double> losses(results.size());
-  std::ranges::transform(results, losses.begin(), [](const Result& result) { return result.outcome.loss; });
-  return judge_retraining(log.study.contest.guarantee, summary.loss_bound, losses);
+  std::ranges::transform(results, losses.begin(), [](const protocol::Result& result) { return result.outcome.loss; });
+  return judge_retraining(log.study.config.guarantee, summary.loss_bound, losses);
 }
 
 std::string retraining_text(const Log& log, const Retraining& test) {
-  const auto& guarantee = log.study.contest.guarantee;
+  const auto& guarantee = log.study.config.guarantee;
   const auto fresh = counted(test.runs, "fresh training");
   const auto confidence = percent(guarantee.confidence);
-  if (!by_quantile(guarantee)) {
+  if (!study::by_quantile(guarantee)) {
     return fmt::format("{} have a capped mean of {} ({} interval {} to {}), against the bound of {}", fresh,
                        format_loss(test.estimate), confidence, format_loss(test.low, Rounding::down),
                        format_loss(test.high, Rounding::up), format_bound(log));
@@ -75,11 +77,11 @@ std::string verification_text(const Verification& result, const std::optional<Re
   }
   const auto& log = *result.log;
   auto text = fmt::format("Verified: this follows from the logged losses\n\n{}", verdict_text(log));
-  if (result.audit && by_quantile(log.study.contest.guarantee)) {
+  if (result.audit && study::by_quantile(log.study.config.guarantee)) {
     text += labelled("risk",
                      fmt::format("the log's rank tables err with probability at most {}; the confidence allows {:.6g}",
                                  format_loss(result.audit->error_probability, Rounding::up),
-                                 1 - log.study.contest.guarantee.confidence));
+                                 1 - log.study.config.guarantee.confidence));
   }
   return test ? text + labelled("retrained", retraining_text(log, *test)) : text;
 }
@@ -92,7 +94,7 @@ Json verification_json(const Verification& result, const std::optional<Retrainin
   if (test) {
     json["retrain"] = {{"runs", test->runs},
                        {"within", test->within},
-                       {by_quantile(result.log->study.contest.guarantee) ? "share" : "mean", test->estimate},
+                       {study::by_quantile(result.log->study.config.guarantee) ? "share" : "mean", test->estimate},
                        {"interval", {test->low, test->high}},
                        {"consistent", test->consistent}};
   }
@@ -109,18 +111,19 @@ ExitStatus conclude(const po::variables_map& options, const Verification& result
   return result.findings.empty() ? exit_success : exit_failure;
 }
 
-ExitStatus run(const po::variables_map& options, const Workshop& workshop) {
+ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& api) {
   const std::filesystem::path file = options["RUN.h5"].as<std::string>();
   const auto count = count_option(options, "retrain");
-  if (!count) return launch_rank() == 0 ? conclude(options, verify_file(file), {}) : exit_success;
-  if (*count > kMostInstances) throw InputError("--retrain is {}; the most is {}", *count, kMostInstances);
+  if (!count) return platform::launch_rank() == 0 ? conclude(options, verify_file(file), {}) : exit_success;
+  if (*count > study::kMostInstances)
+    throw InputError("--retrain is {}; the most is {}", *count, study::kMostInstances);
 
   const auto workers = read_worker_options(options, file);
-  return with_crew(workshop, [&](Crew& crew) {
+  return with_workers(api, [&](WorkerPool& pool) {
     auto result = verify_file(file);
     if (!result.findings.empty()) return conclude(options, result, {});
     if (options.contains("study")) adopt_data_paths(result.log->study, options["study"].as<std::string>());
-    const auto test = retrain(crew, *result.log, *count, workers);
+    const auto test = retrain(pool, *result.log, *count, workers);
     if (!test.consistent) {
       result.findings.push_back("retraining contradicts the certificate: " + retraining_text(*result.log, test));
     }

@@ -5,16 +5,16 @@
 namespace qrace {
 namespace {
 
-std::string_view cohort_key(const Study& study, RunId run) {
-  const Candidate& candidate = study.candidates.at(run.candidate);
+std::string_view cohort_key(const study::Study& study, RunId run) {
+  const study::Candidate& candidate = study.candidates.at(run.candidate);
   return candidate.cohort_key.empty() ? candidate.parameters : candidate.cohort_key;
 }
 
 }  // namespace
 
-Job make_job(const Study& study, RunId run) {
+protocol::Job make_job(const study::Study& study, RunId run) {
   const auto& candidate = study.candidates.at(run.candidate);
-  return {run, training_seed(study.seed, candidate, run.instance), candidate.parameters};
+  return {run, study::training_seed(study.seed, candidate, run.instance), candidate.parameters};
 }
 
 void Backlog::add(std::span<const RunId> runs) {
@@ -27,8 +27,8 @@ void Backlog::add(std::span<const RunId> runs) {
   for (const auto& group : groups) runs_.insert(runs_.end(), group.begin(), group.end());
 }
 
-std::vector<Job> Backlog::take(std::size_t most, const std::function<bool(RunId)>& stale) {
-  std::vector<Job> cohort;
+std::vector<protocol::Job> Backlog::take(std::size_t most, const std::function<bool(RunId)>& stale) {
+  std::vector<protocol::Job> cohort;
   for (; !runs_.empty() && cohort.size() < most; runs_.pop_front()) {
     const RunId run = runs_.front();
     if (!cohort.empty() && cohort_key(study_, run) != cohort_key(study_, cohort.front().run)) break;

@@ -10,7 +10,7 @@ constexpr std::size_t kRunsACandidate = 2;
 
 }  // namespace
 
-std::vector<Job> Dispatcher::needed(std::size_t most) {
+std::vector<protocol::Job> Dispatcher::needed(std::size_t most) {
   const auto stale = [&](RunId run) { return release_if(!race_.needs(run), run); };
   if (auto cohort = needed_.take(most, stale); !cohort.empty()) return cohort;
   look_ahead_.remove_if([&](RunId run) { return release_if(race_.needs(run), run); });
@@ -18,7 +18,7 @@ std::vector<Job> Dispatcher::needed(std::size_t most) {
   return needed_.take(most);
 }
 
-std::vector<Job> Dispatcher::look_ahead(std::size_t most) {
+std::vector<protocol::Job> Dispatcher::look_ahead(std::size_t most) {
   const auto stale = [&](RunId run) { return release_if(!race_.may_count(run), run); };
   if (auto cohort = look_ahead_.take(most, stale); !cohort.empty()) return cohort;
   look_ahead_.add(draw_wave(&Race::next_look_ahead, most));

@@ -13,13 +13,13 @@ namespace qrace {
 class Dispatcher {
  public:
   /// `slots` are those of all workers.
-  Dispatcher(const Study& study, Race& race, std::size_t slots)
+  Dispatcher(const study::Study& study, Race& race, std::size_t slots)
       : race_(race), slots_(slots), needed_(study), look_ahead_(study) {}
 
   /// A cohort of at most `most` runs that the current round needs; empty if there are none.
-  std::vector<Job> needed(std::size_t most);
+  std::vector<protocol::Job> needed(std::size_t most);
   /// The same of runs that a later round is likely to need.
-  std::vector<Job> look_ahead(std::size_t most);
+  std::vector<protocol::Job> look_ahead(std::size_t most);
 
  private:
   std::vector<RunId> draw_wave(std::optional<RunId> (Race::*next)(), std::size_t most);

@@ -7,7 +7,7 @@
 namespace qrace {
 namespace {
 
-std::vector<std::string> families_of(const Study& study) {
+std::vector<std::string> families_of(const study::Study& study) {
   std::set<std::string> families;
   for (const auto& candidate : study.candidates) families.insert(Json::parse(candidate.parameters).at("family"));
   return {families.begin(), families.end()};
@@ -15,22 +15,22 @@ std::vector<std::string> families_of(const Study& study) {
 
 }  // namespace
 
-Turnout muster(Crew& crew, const Study& study, const WorkerOptions& options) {
-  const Setup setup{.data = study.settings.at("data").dump(),
-                    .seed = study.seed,
-                    .families = families_of(study),
-                    .study_directory = absolute(study.file).parent_path(),
-                    .output_directory = absolute(options.output_directory),
-                    .device = options.device,
-                    .trainers = options.trainers,
-                    .cohort_size = options.cohort_size,
-                    .run_timeout = study.run_timeout.value_or(kInfinity),
-                    .worker_timeout = options.worker_timeout};
+PoolInfo start_workers(WorkerPool& pool, const study::Study& study, const WorkerOptions& options) {
+  const protocol::Setup setup{.data = study.settings.at("data").dump(),
+                              .seed = study.seed,
+                              .families = families_of(study),
+                              .study_directory = absolute(study.file).parent_path(),
+                              .output_directory = absolute(options.output_directory),
+                              .device = options.device,
+                              .trainers = options.trainers,
+                              .cohort_size = options.cohort_size,
+                              .run_timeout = study.run_timeout.value_or(kInfinity),
+                              .worker_timeout = options.worker_timeout};
   std::vector<std::string> names(study.candidates.size());
-  std::ranges::transform(study.candidates, names.begin(), &Candidate::name);
-  const auto workers = crew.set_up(setup, std::move(names));
+  std::ranges::transform(study.candidates, names.begin(), &study::Candidate::name);
+  const auto workers = pool.set_up(setup, std::move(names));
   const auto& [first_rank, first] = *workers.begin();
-  Turnout turnout{first.data_fingerprint, first.backend, static_cast<std::uint32_t>(workers.size())};
+  PoolInfo pool_info{first.data_fingerprint, first.backend, static_cast<std::uint32_t>(workers.size())};
   for (const auto& [rank, worker] : workers) {
     if (worker.data_fingerprint != first.data_fingerprint) {
       throw InputError("{}: ranks {} and {} read different data; give every node the same files", study.file.string(),
@@ -40,29 +40,29 @@ Turnout muster(Crew& crew, const Study& study, const WorkerOptions& options) {
       throw InputError("rank {} would train on {} and rank {} on {}; a race uses one kind, so choose it with --device",
                        first_rank, first.backend, rank, worker.backend);
     }
-    turnout.trainers += worker.trainers;
-    turnout.slots += worker.trainers * worker.cohort_size;
-    turnout.placement += fmt::format("rank {}: {}\n", rank, worker.placement);
+    pool_info.trainers += worker.trainers;
+    pool_info.slots += worker.trainers * worker.cohort_size;
+    pool_info.placement += fmt::format("rank {}: {}\n", rank, worker.placement);
   }
-  return turnout;
+  return pool_info;
 }
 
-std::vector<Result> train_all(Crew& crew, const Study& study, std::span<const RunId> runs) {
+std::vector<protocol::Result> train_all(WorkerPool& pool, const study::Study& study, std::span<const RunId> runs) {
   const std::set distinct(runs.begin(), runs.end());
   Backlog waiting(study);
   waiting.add(std::vector(distinct.begin(), distinct.end()));
   const CohortSource next = [&](std::size_t most) { return waiting.take(most); };
 
-  std::map<RunId, Result> done;
+  std::map<RunId, protocol::Result> done;
   for (Backoff backoff; done.size() < distinct.size(); backoff.sleep()) {
-    crew.assign(next, next);
-    auto harvest = crew.collect();
-    if (crew.trouble()) throw_trouble(*crew.trouble());
-    if (!harvest.empty()) backoff.reset();
-    for (auto& [rank, result] : harvest.finished) done.try_emplace(RunId(result.run), std::move(result));
-    waiting.add(harvest.lost);
+    pool.assign(next, next);
+    auto results = pool.collect();
+    if (pool.error()) throw_error(*pool.error());
+    if (!results.empty()) backoff.reset();
+    for (auto& [rank, result] : results.finished) done.try_emplace(RunId(result.run), std::move(result));
+    waiting.add(results.lost);
   }
-  std::vector<Result> results;
+  std::vector<protocol::Result> results;
   results.reserve(runs.size());
   for (const auto run : runs) results.push_back(done.at(run));
   return results;

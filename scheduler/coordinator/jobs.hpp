@@ -6,22 +6,22 @@
 #include <vector>
 
 #include "common/study/study.hpp"
-#include "scheduler/coordinator/crew.hpp"
+#include "scheduler/coordinator/worker_pool.hpp"
 
-// From a study to work for a crew.
+// From a study to work for a pool.
 namespace qrace {
 
 /// How workers are to train, which changes nothing of what they train.
 struct WorkerOptions {
-  Device device = Device::automatic;
+  protocol::Device device = protocol::Device::automatic;
   std::uint32_t trainers = 0;     ///< On each worker; 0 lets it choose.
   std::uint32_t cohort_size = 0;  ///< Likewise.
   double worker_timeout = 60;
   std::filesystem::path output_directory;
 };
 
-/// A crew that is ready to train one study.
-struct Turnout {
+/// A pool that is ready to train one study.
+struct PoolInfo {
   std::string data_fingerprint;
   std::string backend;
   std::uint32_t workers = 0;
@@ -31,9 +31,9 @@ struct Turnout {
 };
 
 /// Has the workers load the study's data. Throws InputError unless all see the same data and have one kind of back end.
-Turnout muster(Crew& crew, const Study& study, const WorkerOptions& options);
+PoolInfo start_workers(WorkerPool& pool, const study::Study& study, const WorkerOptions& options);
 
-/// Trains these runs outside any race, and returns their results in the same order. Throws the crew's trouble.
-std::vector<Result> train_all(Crew& crew, const Study& study, std::span<const RunId> runs);
+/// Trains these runs outside any race, and returns their results in the same order. Throws the pool's error.
+std::vector<protocol::Result> train_all(WorkerPool& pool, const study::Study& study, std::span<const RunId> runs);
 
 }  // namespace qrace

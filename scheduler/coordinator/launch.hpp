@@ -2,16 +2,16 @@
 
 #include <functional>
 
-#include "common/workshop.hpp"
-#include "scheduler/coordinator/crew.hpp"
+#include "common/protocol/worker_api.hpp"
+#include "scheduler/coordinator/worker_pool.hpp"
 
 namespace qrace {
 
-/// Gives each process of a job its part. Under mpirun or srun, rank 0 runs `lead` and the others are its crew; alone, a
+/// Gives each process of a job its part. Under mpirun or srun, rank 0 runs `lead` and the others are its pool; alone, a
 /// thread of this process is. An error in `lead` is printed once, and every rank returns the same status.
-ExitStatus with_crew(const Workshop& workshop, const std::function<ExitStatus(Crew&)>& lead);
+ExitStatus with_workers(const protocol::WorkerApi& api, const std::function<ExitStatus(WorkerPool&)>& lead);
 
 /// Prints the error being handled, on one rank, and returns its exit status.
-ExitStatus report_current_trouble();
+ExitStatus report_current_error();
 
 }  // namespace qrace

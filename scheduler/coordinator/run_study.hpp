@@ -19,11 +19,11 @@ struct RunOptions {
 
 struct RaceEnd {
   Log log;
-  std::optional<Trouble> trouble;  ///< Why it stopped early.
+  std::optional<ErrorInfo> error;  ///< Why it stopped early.
 };
 
 /// One start of a race: takes the log, begins or resumes it, and races until the end or until something stops it.
 /// Throws if the race cannot start; a log that was there is then untouched.
-RaceEnd run_study(const Study& study, const RunOptions& options, Crew& crew, const Stopwatch& watch);
+RaceEnd run_study(const study::Study& study, const RunOptions& options, WorkerPool& pool, const Stopwatch& watch);
 
 }  // namespace qrace

@@ -4,16 +4,16 @@
 #include <span>
 #include <vector>
 
-#include "common/trainer.hpp"
+#include "common/protocol/trainer.hpp"
 
 namespace qrace {
 
 /// The runs that a worker has been given and has not answered for. A cohort takes a trainer until its last run ends.
 class Workload {
  public:
-  void add(std::span<const Job> cohort) {
+  void add(std::span<const protocol::Job> cohort) {
     ++last_cohort_;
-    for (const Job& job : cohort) {
+    for (const protocol::Job& job : cohort) {
       if (cohort_of_.try_emplace(job.run, last_cohort_).second) ++sizes_[last_cohort_];
     }
   }

@@ -6,7 +6,7 @@
 #include <charconv>
 #include <chrono>
 
-#include "common/bytes.hpp"
+#include "common/base/bytes.hpp"
 #include "scheduler/log/records.hpp"
 #include "scheduler/log/run_set.hpp"
 #include "scheduler/log/writer_lock.hpp"
@@ -28,7 +28,7 @@ struct Header {
   static auto fields(auto& self) { return std::tie(self.format_version, self.race_identity); }
 };
 
-void check_header(std::string_view record, const File& segment, std::uint64_t identity) {
+void check_header(std::string_view record, const io::File& segment, std::uint64_t identity) {
   Header header;
   decode(record, header);
   if (header.format_version > kFormatVersion) {
@@ -41,7 +41,7 @@ void check_header(std::string_view record, const File& segment, std::uint64_t id
   }
 }
 
-void report_damage(const File& segment, std::uint64_t offset, Damage damage) {
+void report_damage(const io::File& segment, std::uint64_t offset, Damage damage) {
   const auto where = fmt::format("{} is damaged at byte {}", segment.path().string(), offset);
   if (damage == Damage::refuse) {
     throw InputError("{}; `qrace run` with --salvage keeps every sound result and trains the damaged ones again",
@@ -78,10 +78,10 @@ std::vector<std::uint32_t> Journal::segment_numbers() const {
   return numbers;
 }
 
-std::vector<File> Journal::open_segments() const {
-  std::vector<File> segments;
+std::vector<io::File> Journal::open_segments() const {
+  std::vector<io::File> segments;
   for (const auto number : segment_numbers()) {
-    if (auto segment = File::open_if_there(segment_file(number), O_RDONLY)) segments.push_back(std::move(*segment));
+    if (auto segment = io::File::open_if_there(segment_file(number), O_RDONLY)) segments.push_back(std::move(*segment));
   }
   return segments;
 }
@@ -104,20 +104,20 @@ bool Journal::has_writer() const {
   return !gone && fs::file_time_type::clock::now() - touched < kLongestQuiet;
 }
 
-File begin_segment(const fs::path& file, const Log& log) {
+io::File begin_segment(const fs::path& file, const Log& log) {
   std::string header(kMagic);
   encode(header, Header{.race_identity = race_identity(log)});
   std::string bytes;
   append_record(bytes, header);
   create_directories(file.parent_path());  // Where there are no locks, an older writer may have removed it as it left.
-  File segment(file, O_WRONLY | O_CREAT | O_EXCL);
+  io::File segment(file, O_WRONLY | O_CREAT | O_EXCL);
   segment.write(bytes);
   segment.sync();
-  sync_directory(file.parent_path());
+  io::sync_directory(file.parent_path());
   return segment;
 }
 
-void append_entries(File& segment, std::span<const Entry> entries) {
+void append_entries(io::File& segment, std::span<const Entry> entries) {
   std::string bytes;
   std::string payload;
   for (const auto& entry : entries) {
@@ -129,7 +129,7 @@ void append_entries(File& segment, std::span<const Entry> entries) {
   segment.sync();
 }
 
-bool holds_entries(const File& segment) {
+bool holds_entries(const io::File& segment) {
   RecordReader reader(segment);
   while (const auto record = reader.next()) {
     if (!record->starts_with(kMagic)) return true;
@@ -137,7 +137,7 @@ bool holds_entries(const File& segment) {
   return false;
 }
 
-std::size_t merge_segments(std::span<const File> segments, Log& log, Damage damage) {
+std::size_t merge_segments(std::span<const io::File> segments, Log& log, Damage damage) {
   if (segments.empty()) return 0;
   const auto identity = race_identity(log);
   const auto before = log.runs.size();

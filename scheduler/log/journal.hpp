@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "common/file.hpp"
+#include "common/io/file.hpp"
 #include "scheduler/log/log.hpp"
 
 namespace qrace {
@@ -25,7 +25,7 @@ class Journal {
 
   /// In rising order.
   std::vector<std::uint32_t> segment_numbers() const;
-  std::vector<File> open_segments() const;
+  std::vector<io::File> open_segments() const;
 
   /// Removes the segments numbered below `end`, and their drafts.
   void remove_segments(std::uint32_t end) const;
@@ -39,18 +39,18 @@ class Journal {
 };
 
 /// Makes a new segment for the results of `log`, and puts its name on disk.
-File begin_segment(const std::filesystem::path& file, const Log& log);
+io::File begin_segment(const std::filesystem::path& file, const Log& log);
 
 /// Returns when the entries are on disk. After a failure the segment may end in a torn record, and must not grow.
-void append_entries(File& segment, std::span<const Entry> entries);
+void append_entries(io::File& segment, std::span<const Entry> entries);
 
-bool holds_entries(const File& segment);
+bool holds_entries(const io::File& segment);
 
 /// What to do about damage in the middle of a segment.
 enum class Damage { refuse, skip_and_warn };
 
 /// Adds the entries that `log` lacks, and returns how many. A torn last record is dropped. Throws InputError for a
 /// segment of another race or of a newer format.
-std::size_t merge_segments(std::span<const File> segments, Log& log, Damage damage);
+std::size_t merge_segments(std::span<const io::File> segments, Log& log, Damage damage);
 
 }  // namespace qrace

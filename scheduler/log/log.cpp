@@ -32,7 +32,7 @@ Log read_once(const Journal& journal, bool live) {
 
 }  // namespace
 
-Entry make_entry(const Result& result, Seed seed, int rank, double finished_at) {
+Entry make_entry(const protocol::Result& result, Seed seed, int rank, double finished_at) {
   const auto& outcome = result.outcome;
   Entry entry{
       {result.run, seed, outcome.loss, result.seconds, static_cast<float>(finished_at), rank, 0, outcome.ending}};
@@ -57,10 +57,10 @@ void add_entry(Log& log, Entry entry) {
   if (!entry.note.empty()) log.notes.push_back({entry.run.run, std::move(entry.note)});
 }
 
-Json meaning_of(const Study& study) {
+Json meaning_of(const study::Study& study) {
   Json settings = study.settings;
   if (auto& data = settings.at("data"); data.is_object()) {
-    for (const char* key : kDataPathKeys) data.erase(key);
+    for (const char* key : study::kDataPathKeys) data.erase(key);
   }
   return settings;
 }
@@ -87,7 +87,7 @@ bool is_final(Status status) {
 
 std::unique_ptr<Race> resume_race(const Log& log) {
   const auto budget = log.starts.back().max_runs;
-  auto race = std::make_unique<Race>(log.study.contest, log.study.candidates.size(),
+  auto race = std::make_unique<Race>(log.study.config, log.study.candidates.size(),
                                      budget ? std::optional(budget) : std::nullopt);
   for (const auto& run : log.runs) race->record(run.run, run.loss);
   return race;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "common/messages.hpp"
+#include "common/protocol/messages.hpp"
 #include "common/study/study.hpp"
 #include "scheduler/race/race.hpp"
 
@@ -21,7 +21,7 @@ struct LoggedRun {
   float finished_at = 0;  ///< Seconds into its start.
   std::int32_t rank = 0;
   std::uint32_t start = 0;
-  Ending ending = Ending::trained;
+  protocol::Ending ending = protocol::Ending::trained;
 
   static auto fields(auto& self) {
     return std::tie(self.run, self.seed, self.loss, self.seconds, self.finished_at, self.rank, self.start, self.ending);
@@ -54,7 +54,7 @@ struct Start {
 
 /// All that is known of a race. docs/formats.md describes its files.
 struct Log {
-  Study study;
+  study::Study study;
   std::string data_fingerprint;
   std::string backend;
   std::vector<Start> starts;
@@ -75,12 +75,12 @@ struct Entry {
 };
 
 /// Trims the result's curve and note, so that a log stays small beside its losses. Leaves `start` to the caller.
-Entry make_entry(const Result& result, Seed seed, int rank, double finished_at);
+Entry make_entry(const protocol::Result& result, Seed seed, int rank, double finished_at);
 
 void add_entry(Log& log, Entry entry);
 
 /// A study's settings without the paths of its data.
-Json meaning_of(const Study& study);
+Json meaning_of(const study::Study& study);
 
 /// The same for two logs only if the same run means the same training in both.
 std::uint64_t race_identity(const Log& log);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <boost/crc.hpp>
 
-#include "common/hdf5_archive.hpp"
+#include "common/io/hdf5_archive.hpp"
 #include "scheduler/log/run_set.hpp"
 
 namespace qrace {
@@ -50,10 +50,10 @@ auto transfer(const auto& root, auto& log, auto& stored) {
   study.attribute("backend", log.backend);
 
   const auto candidates = root.group("candidates");
-  candidates.column("name", log.study.candidates, &Candidate::name);
-  candidates.column("parameters", log.study.candidates, &Candidate::parameters);
-  candidates.column("axes", log.study.candidates, &Candidate::axes);
-  candidates.column("weights", log.study.candidates, &Candidate::weight_count);
+  candidates.column("name", log.study.candidates, &study::Candidate::name);
+  candidates.column("parameters", log.study.candidates, &study::Candidate::parameters);
+  candidates.column("axes", log.study.candidates, &study::Candidate::axes);
+  candidates.column("weights", log.study.candidates, &study::Candidate::weight_count);
   candidates.column("runs", log.standing.candidates, &CandidateStanding::runs);
   candidates.column("ceiling", log.standing.candidates, &CandidateStanding::ceiling);
   candidates.column("floor", log.standing.candidates, &CandidateStanding::floor);
@@ -127,13 +127,13 @@ void require(bool condition, std::string_view problem) {
   if (!condition) throw Error("{}", problem);
 }
 
-void restore_study(Study& study, const Stored& stored, const fs::path& file) {
+void restore_study(study::Study& study, const Stored& stored, const fs::path& file) {
   study.file = fs::proximate((folder_of(file) / stored.study_file).lexically_normal());
   study.settings = Json::parse(stored.settings);
   study.seed = study.settings.at("seed");
   Settings guarantee(study.settings.at("guarantee"), "[guarantee]");
   Settings race(study.settings.at("race"), "[race]");
-  study.contest = read_contest(guarantee, race);
+  study.config = study::read_race_config(guarantee, race);
   if (race.has("run_timeout")) study.run_timeout = race.number("run_timeout", kPositive);
 }
 
@@ -169,9 +169,9 @@ void check_consistency(const Log& log) {
   RunSet seen;
   std::vector<std::uint32_t> counted(count);
   for (const auto& run : log.runs) {
-    require(run.run.candidate < count && run.run.instance < kMostInstances,
+    require(run.run.candidate < count && run.run.instance < study::kMostInstances,
             "a run is of no known candidate or instance");
-    require(static_cast<std::size_t>(run.ending) < kEndingNames.size(), "a run has an unknown ending");
+    require(static_cast<std::size_t>(run.ending) < protocol::kEndingNames.size(), "a run has an unknown ending");
     require(seen.insert(run.run), "a run is listed twice");
     counted[run.run.candidate] += is_counted(log, run);
   }
@@ -182,7 +182,7 @@ void check_consistency(const Log& log) {
   for (const auto& note : log.notes) require(note.run.candidate < count, "a note is of no known candidate");
 }
 
-void check_format(const ArchiveReader& root, const fs::path& file) {
+void check_format(const io::ArchiveReader& root, const fs::path& file) {
   std::string format;
   if (root.has_attribute("format")) root.attribute("format", format);
   if (format != kFormat) throw InputError("{}: this HDF5 file is not a qrace log", file.string());
@@ -204,11 +204,11 @@ std::uint32_t seal_of(std::span<const double> losses, const RankTables& ranks) {
   return crc.checksum();
 }
 
-void write_log_file(const Log& log, OutputFile& out, const fs::path& file) {
+void write_log_file(const Log& log, io::OutputFile& out, const fs::path& file) {
   const auto stored = to_stored(log, file);
   std::vector<double> losses(log.runs.size());
   std::ranges::transform(log.runs, losses.begin(), &LoggedRun::loss);
-  write_archive(out, [&](const ArchiveWriter& root) {
+  io::write_archive(out, [&](const io::ArchiveWriter& root) {
     root.attribute("format", std::string(kFormat));
     root.attribute("format_version", kFormatVersion);
     const auto [runs, certificate] = transfer(root, log, stored);
@@ -220,9 +220,9 @@ void write_log_file(const Log& log, OutputFile& out, const fs::path& file) {
 }
 
 Log read_log_file(const fs::path& file) {
-  const auto archive = open_hdf5(file);
+  const auto archive = io::open_hdf5(file);
   try {
-    const ArchiveReader root(archive.openGroup("/"));
+    const io::ArchiveReader root(archive.openGroup("/"));
     check_format(root, file);
     Log log;
     Stored stored;
@@ -238,7 +238,7 @@ Log read_log_file(const fs::path& file) {
   } catch (const std::bad_alloc&) {
     throw;
   } catch (...) {
-    throw DamagedLog(file, current_trouble().message);
+    throw DamagedLog(file, current_error().message);
   }
 }
 

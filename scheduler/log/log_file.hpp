@@ -3,14 +3,14 @@
 #include <filesystem>
 #include <span>
 
-#include "common/output_file.hpp"
+#include "common/io/output_file.hpp"
 #include "scheduler/log/log.hpp"
 
 // The HDF5 file of a log, without its journal.
 namespace qrace {
 
 /// Writes `out`, which is to become `file`: the study's path is stored relative to that.
-void write_log_file(const Log& log, OutputFile& out, const std::filesystem::path& file);
+void write_log_file(const Log& log, io::OutputFile& out, const std::filesystem::path& file);
 
 /// A CRC-32 of a log's losses, in the file's order, and its rank tables. HDF5 renews its own checksums when a tool
 /// edits a dataset; this one stays, so `verify` sees edits that change no bound.

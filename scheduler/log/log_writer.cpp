@@ -63,7 +63,7 @@ void LogWriter::close(double now, Standing standing) {
   rewrite();
   closed_ = true;
   {
-    const File last = std::move(segment_);
+    const io::File last = std::move(segment_);
   }  // NFS keeps a removed file in its folder while it is open.
   journal_.remove_segments(segment_number_ + 1);
 }
@@ -88,7 +88,7 @@ void LogWriter::bring_up_to_date(double now, Standing standing) {
 double LogWriter::rewrite() {
   const Stopwatch watch;
   check_not_superseded();
-  OutputFile out(journal_.log_file(), journal_.draft_file(segment_number_));
+  io::OutputFile out(journal_.log_file(), journal_.draft_file(segment_number_));
   write_log_file(log_, out, journal_.log_file());
   check_not_superseded();
   out.commit();

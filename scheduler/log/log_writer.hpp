@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "common/clock.hpp"
+#include "common/base/clock.hpp"
 #include "scheduler/log/journal.hpp"
 
 namespace qrace {
@@ -40,7 +40,7 @@ class LogWriter {
   Log log_;  // The other thread's while `rewriting_` is valid.
   std::uint32_t start_;
   std::uint32_t segment_number_;
-  File segment_;
+  io::File segment_;
   bool segment_is_torn_ = false;
   std::vector<Entry> held_;  // Those that arrive meanwhile.
   bool stale_ = false;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <boost/crc.hpp>
 
-#include "common/bytes.hpp"
+#include "common/base/bytes.hpp"
 
 namespace qrace {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/file.hpp"
+#include "common/io/file.hpp"
 
 // A file of checksummed records. Each is its payload's size, the payload's CRC-32, a CRC-32 of those eight bytes, and
 // the payload. The second checksum tells a damaged size from a record that the end of the file cut short.
@@ -16,7 +16,7 @@ void append_record(std::string& bytes, std::string_view payload);
 /// Reads the records that a file held when the reader was made. The file may be growing.
 class RecordReader {
  public:
-  explicit RecordReader(const File& file) : file_(file), size_(file.size()) {}
+  explicit RecordReader(const io::File& file) : file_(file), size_(file.size()) {}
 
   /// The next sound record, valid until the next call. It passes over unsound bytes.
   std::optional<std::string_view> next();
@@ -28,7 +28,7 @@ class RecordReader {
   std::optional<std::string_view> record_at(std::uint64_t offset);
   std::optional<std::string_view> bytes_at(std::uint64_t offset, std::size_t size);
 
-  const File& file_;
+  const io::File& file_;
   std::uint64_t size_;
   std::uint64_t offset_ = 0;
   std::optional<std::uint64_t> damage_;

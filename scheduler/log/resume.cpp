@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 #include "scheduler/log/log_file.hpp"
 
 namespace qrace {
@@ -33,17 +33,17 @@ void compare(const Json& was, const Json& now, const std::string& path, std::vec
   }
 }
 
-std::vector<const Candidate*> only_in(const Study& study, const Study& other) {
+std::vector<const study::Candidate*> only_in(const study::Study& study, const study::Study& other) {
   std::unordered_set<std::string_view> known;
   for (const auto& candidate : other.candidates) known.insert(candidate.parameters);
-  std::vector<const Candidate*> rest;
+  std::vector<const study::Candidate*> rest;
   for (const auto& candidate : study.candidates) {
     if (!known.contains(candidate.parameters)) rest.push_back(&candidate);
   }
   return rest;
 }
 
-std::vector<std::string> differences_between(const Study& was, const Study& now) {
+std::vector<std::string> differences_between(const study::Study& was, const study::Study& now) {
   std::vector<std::string> differences;
   compare(meaning_of(was), meaning_of(now), "", differences);
   const auto gone = only_in(was, now);
@@ -63,7 +63,7 @@ std::vector<std::string> differences_between(const Study& was, const Study& now)
 
 }  // namespace
 
-std::optional<Log> find_log(const Journal& journal, const Study& study) {
+std::optional<Log> find_log(const Journal& journal, const study::Study& study) {
   const auto& file = journal.log_file();
   if (!exists(file) || (is_regular_file(file) && is_empty(file))) return {};
   Log log;
@@ -86,17 +86,17 @@ std::optional<Log> find_log(const Journal& journal, const Study& study) {
   return log;
 }
 
-void adopt_data_paths(Study& logged, const std::filesystem::path& study_file) {
+void adopt_data_paths(study::Study& logged, const std::filesystem::path& study_file) {
   logged.file = study_file;
   auto& data = logged.settings.at("data");
   if (data.is_null()) return;
-  const Json written = read_tables(study_file).value("data", Json::object());
-  for (const char* key : kDataPathKeys) {
+  const Json written = study::read_tables(study_file).value("data", Json::object());
+  for (const char* key : study::kDataPathKeys) {
     if (written.contains(key)) data[key] = written[key];
   }
 }
 
-void check_same_equipment(const Log& log, const std::string& data_fingerprint, const std::string& backend) {
+void check_same_setup(const Log& log, const std::string& data_fingerprint, const std::string& backend) {
   if (data_fingerprint != log.data_fingerprint) {
     throw InputError(
         "{}: the values in its [data] are not those that the race began with (fingerprint {}, was {}); restore them",

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <unordered_map>
 
-#include "common/run.hpp"
+#include "common/base/run.hpp"
 
 namespace qrace {
 

@@ -4,9 +4,9 @@
 
 #include <cerrno>
 
-#include "common/clock.hpp"
-#include "common/error.hpp"
-#include "common/signals.hpp"
+#include "common/base/clock.hpp"
+#include "common/base/error.hpp"
+#include "common/platform/signals.hpp"
 
 namespace qrace {
 namespace {
@@ -23,14 +23,14 @@ void make_folder(const fs::path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);
   if (!error) return;
-  if (is_machine_fault(error.value())) throw MachineError("cannot make {}: {}", folder.string(), error.message());
+  if (io::is_machine_fault(error.value())) throw MachineError("cannot make {}: {}", folder.string(), error.message());
   throw InputError("cannot make {}: {}; put the log where you can write", folder.string(), error.message());
 }
 
 /// Nothing if another process holds the lock, or has just removed the file.
-std::optional<File> try_lock(const fs::path& path) {
+std::optional<io::File> try_lock(const fs::path& path) {
   make_folder(path.parent_path());
-  auto file = File::open_if_there(path, O_RDWR | O_CREAT);
+  auto file = io::File::open_if_there(path, O_RDWR | O_CREAT);
   if (!file) return {};
   auto lock = whole_file();
   if (fcntl(file->descriptor(), F_OFD_SETLK, &lock) != 0 && (errno == EAGAIN || errno == EACCES)) return {};
@@ -43,7 +43,7 @@ std::optional<File> try_lock(const fs::path& path) {
 WriterLock::WriterLock(const fs::path& file, double seconds) {
   Backoff backoff;
   for (const Stopwatch watch; !(file_ = try_lock(file)); backoff.sleep(kLongestPause)) {
-    if (const auto signal = stop_signal()) throw MachineError("stopped by {}", *signal);
+    if (const auto signal = platform::stop_signal()) throw MachineError("stopped by {}", *signal);
     if (watch.seconds() > seconds) {
       throw InputError("another qrace is writing {}; stop it, choose another --log, or --wait for it",
                        file.parent_path().replace_extension().string());
@@ -62,7 +62,7 @@ WriterLock::~WriterLock() {
 }
 
 std::optional<bool> is_locked(const fs::path& file) {
-  const auto opened = File::open_if_there(file, O_RDONLY);
+  const auto opened = io::File::open_if_there(file, O_RDONLY);
   if (!opened) return false;
   auto lock = whole_file();
   if (fcntl(opened->descriptor(), F_OFD_GETLK, &lock) != 0) return {};

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "common/file.hpp"
+#include "common/io/file.hpp"
 
 namespace qrace {
 
@@ -18,7 +18,7 @@ class WriterLock {
   ~WriterLock();
 
  private:
-  std::optional<File> file_;
+  std::optional<io::File> file_;
 };
 
 /// Whether a WriterLock on the file is held; nothing where the file system cannot tell. It takes no lock itself.

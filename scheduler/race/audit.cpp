@@ -13,10 +13,11 @@ namespace {
 using Losses = std::span<const std::vector<double>>;
 
 /// Why no bounds can be computed at all, if so.
-std::optional<std::string> find_defect(const Guarantee& guarantee, Losses losses, const RankTables& ranks) {
+std::optional<std::string> find_defect(const study::Guarantee& guarantee, Losses losses, const RankTables& ranks) {
   if (losses.empty()) return "there are no candidates";
-  if (!by_quantile(guarantee)) {
-    if (guarantee.criterion != Criterion::mean || !guarantee.loss_cap) return "this criterion has no certificate";
+  if (!study::by_quantile(guarantee)) {
+    if (guarantee.criterion != study::Criterion::mean || !guarantee.loss_cap)
+      return "this criterion has no certificate";
     for (const auto& series : losses) {
       if (std::ranges::any_of(series, [](double loss) { return as_loss(loss) < 0; })) {
         return "a loss is negative, and a certified mean needs losses of at least 0";
@@ -37,9 +38,9 @@ std::optional<std::string> find_defect(const Guarantee& guarantee, Losses losses
   return std::nullopt;
 }
 
-std::vector<Interval> recompute(const Guarantee& guarantee, Losses losses, const RankTables& ranks) {
+std::vector<Interval> recompute(const study::Guarantee& guarantee, Losses losses, const RankTables& ranks) {
   std::vector<Interval> found(losses.size());
-  const auto means = by_quantile(guarantee) ? nullptr : mean_bounds(guarantee, losses.size());
+  const auto means = study::by_quantile(guarantee) ? nullptr : mean_bounds(guarantee, losses.size());
   for (std::uint32_t candidate = 0; candidate < losses.size(); ++candidate) {
     OrderBounds order;
     for (std::uint32_t instance = 0; instance < losses[candidate].size(); ++instance) {
@@ -50,7 +51,7 @@ std::vector<Interval> recompute(const Guarantee& guarantee, Losses losses, const
   return found;
 }
 
-void check_ending(const Guarantee& guarantee, std::span<const Interval> bounds, Status status, Audit& result) {
+void check_ending(const study::Guarantee& guarantee, std::span<const Interval> bounds, Status status, Audit& result) {
   if (status != Status::certified && status != Status::none_qualifies) return;
   if (acceptable(guarantee, result.loss_bound) != (status == Status::certified)) {
     result.findings.push_back(
@@ -70,12 +71,12 @@ void check_ending(const Guarantee& guarantee, std::span<const Interval> bounds, 
 
 }  // namespace
 
-bool agree(const Guarantee& guarantee, double claimed, double found) {
-  return claimed == found || (guarantee.criterion == Criterion::mean && std::isfinite(found) &&
+bool agree(const study::Guarantee& guarantee, double claimed, double found) {
+  return claimed == found || (guarantee.criterion == study::Criterion::mean && std::isfinite(found) &&
                               std::abs(claimed - found) <= 1e-9 * guarantee.loss_cap.value_or(std::abs(found)));
 }
 
-TableErrors table_errors(const Guarantee& guarantee, const RankTables& ranks) {
+TableErrors table_errors(const study::Guarantee& guarantee, const RankTables& ranks) {
   Walk below(guarantee.quantile);
   Walk above(1 - guarantee.rival_quantile);
   for (std::uint32_t runs = 1; runs < ranks.floor.size(); ++runs) {
@@ -87,12 +88,12 @@ TableErrors table_errors(const Guarantee& guarantee, const RankTables& ranks) {
   return {.ceiling = below.stopped(), .floor = above.stopped()};
 }
 
-Audit audit(const Guarantee& guarantee, Losses losses, const RankTables& ranks, const Summary& claim) {
+Audit audit(const study::Guarantee& guarantee, Losses losses, const RankTables& ranks, const Summary& claim) {
   if (const auto defect = find_defect(guarantee, losses, ranks)) return {.findings = {*defect}, .error_probability = 1};
 
   const double delta = 1 - guarantee.confidence;
   Audit result{.error_probability =
-                   by_quantile(guarantee) ? table_errors(guarantee, ranks).total(losses.size()) : delta};
+                   study::by_quantile(guarantee) ? table_errors(guarantee, ranks).total(losses.size()) : delta};
   const auto report = [&](std::string finding) { result.findings.push_back(std::move(finding)); };
   if (result.error_probability > delta) {
     report(fmt::format("the rank tables risk an error with probability {:.4g}, and the confidence allows {:.4g}",

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "common/contest.hpp"
+#include "common/study/race_config.hpp"
 #include "scheduler/race/bounds/bounds.hpp"
 #include "scheduler/race/standing.hpp"
 
@@ -20,7 +20,7 @@ struct TableErrors {
 };
 
 /// The tables must be equally long, with no rank above its number of losses.
-TableErrors table_errors(const Guarantee& guarantee, const RankTables& ranks);
+TableErrors table_errors(const study::Guarantee& guarantee, const RankTables& ranks);
 
 struct Audit {
   /// A sentence for each way in which the claim does not follow from the losses; none if it stands.
@@ -34,12 +34,12 @@ struct Audit {
 };
 
 /// Sums and logarithms may differ in their last bits between machines; order statistics may not.
-bool agree(const Guarantee& guarantee, double claimed, double found);
+bool agree(const study::Guarantee& guarantee, double claimed, double found);
 
-/// Checks the claim of a race whose rule `certifies`, finished or not, with no knowledge of its schedule.
+/// Checks the claim of a race whose rule `certifies`, finished or not, with no knowledge of its rule.
 /// `losses` has an entry for every candidate: its counted losses in instance order. The tables may be any release's,
 /// since they are proved valid here; under the mean they are ignored.
-Audit audit(const Guarantee& guarantee, std::span<const std::vector<double>> losses, const RankTables& ranks,
+Audit audit(const study::Guarantee& guarantee, std::span<const std::vector<double>> losses, const RankTables& ranks,
             const Summary& claim);
 
 }  // namespace qrace

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/random.hpp"
+#include "common/base/random.hpp"
 #include "scheduler/race/bounds/ranks.hpp"
 #include "scheduler/race/race.hpp"
 
@@ -25,12 +25,12 @@ std::uint64_t halving_runs(std::uint64_t candidates, std::uint32_t warmup) {
 }
 
 /// One candidate runs until it has a ceiling, and the others until they have a floor or, if `all_wait`, as long.
-std::uint64_t least_runs(const Guarantee& guarantee, std::uint64_t candidates, bool all_wait) {
-  if (!by_quantile(guarantee)) return candidates;
+std::uint64_t least_runs(const study::Guarantee& guarantee, std::uint64_t candidates, bool all_wait) {
+  if (!study::by_quantile(guarantee)) return candidates;
   Ranks ranks(guarantee, candidates);
   const auto first_rank = [&](const std::vector<std::uint32_t>& table) {
     std::uint32_t runs = 1;
-    while (ranks.reach(runs) == runs && runs < kMostInstances && table[runs] == 0) ++runs;
+    while (ranks.reach(runs) == runs && runs < study::kMostInstances && table[runs] == 0) ++runs;
     return runs;
   };
   const auto for_floor = first_rank(ranks.tables().floor);
@@ -38,16 +38,16 @@ std::uint64_t least_runs(const Guarantee& guarantee, std::uint64_t candidates, b
   return for_ceiling + (candidates - 1) * (all_wait ? std::max(for_floor, for_ceiling) : for_floor);
 }
 
-std::optional<std::uint32_t> most_runs_each(const Guarantee& guarantee, std::uint32_t candidates) {
-  if (!by_quantile(guarantee)) return std::nullopt;
+std::optional<std::uint32_t> most_runs_each(const study::Guarantee& guarantee, std::uint32_t candidates) {
+  if (!study::by_quantile(guarantee)) return std::nullopt;
   Ranks ranks(guarantee, candidates);
   if (const auto reached = ranks.reach(kLongestTable); reached < kLongestTable) return reached;
-  return ranks.horizon() <= kMostInstances ? std::optional<std::uint32_t>(ranks.horizon()) : std::nullopt;
+  return ranks.horizon() <= study::kMostInstances ? std::optional<std::uint32_t>(ranks.horizon()) : std::nullopt;
 }
 
 /// Typical losses lie about 15% above the best, as in real searches, and vary by 1% to 20% from run to run. The best is
 /// a third of any cap.
-double made_up_loss(const Guarantee& guarantee, Seed seed, RunId run) {
+double made_up_loss(const study::Guarantee& guarantee, Seed seed, RunId run) {
   Random candidate(split(seed, run.candidate));
   const double typical = 1 + 0.15 * std::exp(1.2 * candidate.normal());
   const double noise = 0.01 * std::pow(20, candidate.uniform());
@@ -55,60 +55,62 @@ double made_up_loss(const Guarantee& guarantee, Seed seed, RunId run) {
   return guarantee.loss_cap.value_or(3) / 3 * typical * std::exp(noise * draw);
 }
 
-Summary simulate(const Contest& contest, std::uint32_t candidates, Seed seed) {
-  Race race(contest, candidates, kMostSimulatedRuns);
+Summary simulate(const study::RaceConfig& config, std::uint32_t candidates, Seed seed) {
+  Race race(config, candidates, kMostSimulatedRuns);
   while (const auto run = race.next_request()) {
-    race.record(*run, made_up_loss(contest.guarantee, seed, *run));
+    race.record(*run, made_up_loss(config.guarantee, seed, *run));
     if (run->instance >= kLongestTable) break;
   }
   return race.summary();
 }
 
 /// Simulates part of a large field, and takes the rest to be plainly worse.
-void add_likely(Forecast& result, Contest contest, std::uint32_t candidates) {
-  const bool in_lockstep = contest.rule == Rule::lockstep;
-  const auto unavoidable = least_runs(contest.guarantee, candidates, in_lockstep && !contest.guarantee.target_loss);
+void add_likely(Forecast& result, study::RaceConfig config, std::uint32_t candidates) {
+  const bool in_lockstep = config.rule == study::Rule::lockstep;
+  const auto unavoidable = least_runs(config.guarantee, candidates, in_lockstep && !config.guarantee.target_loss);
   // Made-up losses have no unit to compare these with.
-  contest.guarantee.target_loss.reset();
-  if (!contest.guarantee.loss_cap) contest.guarantee.absolute_tolerance = 0;
+  config.guarantee.target_loss.reset();
+  if (!config.guarantee.loss_cap) config.guarantee.absolute_tolerance = 0;
 
   const auto part = std::min(candidates, in_lockstep ? kMostSimulatedInLockstep : kMostSimulatedCandidates);
   std::vector<Summary> races;
   for (std::uint64_t work = 0; work < kEnoughSimulatedRuns && races.size() < kMostSimulations;) {
-    work += races.emplace_back(simulate(contest, part, races.size())).runs;
+    work += races.emplace_back(simulate(config, part, races.size())).runs;
   }
   std::ranges::sort(races, {}, &Summary::runs);
   const Summary& median = races[races.size() / 2];
-  result.likely = unavoidable + median.runs - std::min(median.runs, least_runs(contest.guarantee, part, in_lockstep));
+  result.likely = unavoidable + median.runs - std::min(median.runs, least_runs(config.guarantee, part, in_lockstep));
   result.likely = std::min(result.likely, result.most.value_or(result.likely));
   result.likely_is_more = median.status != Status::certified;
 }
 
 /// The information that tells two hypotheses apart when either may be mistaken with probability δ.
-double evidence(const Guarantee& guarantee) { return divergence(guarantee.confidence, 1 - guarantee.confidence); }
+double evidence(const study::Guarantee& guarantee) {
+  return divergence(guarantee.confidence, 1 - guarantee.confidence);
+}
 
 }  // namespace
 
-Forecast forecast(const Contest& contest, std::uint32_t candidates) {
-  if (!certifies(contest)) {
-    const std::uint64_t runs = contest.rule == Rule::halving ? halving_runs(candidates, contest.warmup)
-                                                             : std::uint64_t{candidates} * contest.instances;
+Forecast forecast(const study::RaceConfig& config, std::uint32_t candidates) {
+  if (!study::certifies(config)) {
+    const std::uint64_t runs = config.rule == study::Rule::halving ? halving_runs(candidates, config.warmup)
+                                                                   : std::uint64_t{candidates} * config.instances;
     return {.least = runs, .likely = runs, .most = runs};
   }
-  Forecast result{.least = least_runs(contest.guarantee, candidates, false),
-                  .most_each = most_runs_each(contest.guarantee, candidates)};
+  Forecast result{.least = least_runs(config.guarantee, candidates, false),
+                  .most_each = most_runs_each(config.guarantee, candidates)};
   if (result.most_each) result.most = std::uint64_t{candidates} * *result.most_each;
-  add_likely(result, contest, candidates);
+  add_likely(result, config, candidates);
   return result;
 }
 
-double runs_to_rule_out(const Guarantee& guarantee, double share) {
+double runs_to_rule_out(const study::Guarantee& guarantee, double share) {
   return evidence(guarantee) / divergence(share, guarantee.rival_quantile);
 }
 
-std::optional<LowerBounds> lower_bounds(const Contest& contest, std::uint32_t candidates) {
-  const Guarantee& guarantee = contest.guarantee;
-  if (!certifies(contest) || !by_quantile(guarantee)) return std::nullopt;
+std::optional<LowerBounds> lower_bounds(const study::RaceConfig& config, std::uint32_t candidates) {
+  const study::Guarantee& guarantee = config.guarantee;
+  if (!study::certifies(config) || !study::by_quantile(guarantee)) return std::nullopt;
   const double winner = evidence(guarantee) / -std::log(guarantee.quantile);
   if (candidates == 1) return LowerBounds{winner, winner};
   return LowerBounds{.easiest = winner + (candidates - 1) * runs_to_rule_out(guarantee, 0),

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "common/contest.hpp"
+#include "common/study/race_config.hpp"
 
 namespace qrace {
 
@@ -18,7 +18,7 @@ struct Forecast {
 };
 
 /// Takes a tenth of a second or so, whatever the terms.
-Forecast forecast(const Contest& contest, std::uint32_t candidates);
+Forecast forecast(const study::RaceConfig& config, std::uint32_t candidates);
 
 /// The expected runs below which no method at all can give a quantile guarantee. See docs/theory.md.
 struct LowerBounds {
@@ -27,9 +27,9 @@ struct LowerBounds {
 };
 
 /// None under other criteria, and under rules that certify nothing.
-std::optional<LowerBounds> lower_bounds(const Contest& contest, std::uint32_t candidates);
+std::optional<LowerBounds> lower_bounds(const study::RaceConfig& config, std::uint32_t candidates);
 
 /// The expected runs that any method needs to rule out a candidate of which this share of runs would beat the best.
-double runs_to_rule_out(const Guarantee& guarantee, double share);
+double runs_to_rule_out(const study::Guarantee& guarantee, double share);
 
 }  // namespace qrace

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "common/run.hpp"
+#include "common/base/run.hpp"
 
 namespace qrace {
 
@@ -33,7 +33,7 @@ class Inbox {
 
   /// Gives up the loss of the candidate's next instance, if it has arrived.
   std::optional<double> take(std::uint32_t candidate) {
-    Tray& tray = trays_[candidate];
+    Slots& tray = trays_[candidate];
     const auto position = tray.taken - tray.first;
     if (position == tray.cells.size() || !tray.cells[position].filled) return std::nullopt;
     const double loss = tray.cells[position].loss;
@@ -49,7 +49,7 @@ class Inbox {
   };
 
   /// One candidate's instances from `first` on. All before `taken` are counted.
-  struct Tray {
+  struct Slots {
     std::vector<Cell> cells;
     std::uint32_t first = 0;
     std::uint32_t taken = 0;
@@ -57,14 +57,14 @@ class Inbox {
 
   /// Null if the run's loss has arrived.
   Cell* unfilled(RunId run) {
-    Tray& tray = trays_[run.candidate];
+    Slots& tray = trays_[run.candidate];
     if (run.instance < tray.taken) return nullptr;
     const std::size_t position = run.instance - tray.first;
     if (position >= tray.cells.size()) tray.cells.resize(position + 1);
     return tray.cells[position].filled ? nullptr : &tray.cells[position];
   }
 
-  std::vector<Tray> trays_;
+  std::vector<Slots> trays_;
 };
 
 }  // namespace qrace

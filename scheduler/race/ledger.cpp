@@ -6,9 +6,10 @@
 
 namespace qrace {
 
-Ledger::Ledger(const Contest& contest, std::uint32_t candidates)
-    : contest_(contest), entrants_(candidates), scores_(candidates) {
-  if (certifies(contest)) bounds_ = (by_quantile(guarantee()) ? quantile_bounds : mean_bounds)(guarantee(), candidates);
+Ledger::Ledger(const study::RaceConfig& config, std::uint32_t candidates)
+    : config_(config), states_(candidates), scores_(candidates) {
+  if (study::certifies(config))
+    bounds_ = (study::by_quantile(guarantee()) ? quantile_bounds : mean_bounds)(guarantee(), candidates);
 }
 
 std::optional<std::uint32_t> Ledger::holder() const {
@@ -18,43 +19,43 @@ std::optional<std::uint32_t> Ledger::holder() const {
 std::vector<std::uint32_t> Ledger::survivors() const {
   std::vector<std::uint32_t> found;
   for (std::uint32_t candidate = 0; candidate < size(); ++candidate) {
-    if (entrants_[candidate].fate != Fate::eliminated) found.push_back(candidate);
+    if (states_[candidate].fate != Fate::eliminated) found.push_back(candidate);
   }
   return found;
 }
 
 std::uint32_t Ledger::capped(std::uint32_t runs) const {
-  return bounds_ ? bounds_->capped(runs) : std::min(runs, kMostInstances);
+  return bounds_ ? bounds_->capped(runs) : std::min(runs, study::kMostInstances);
 }
 
 double Ledger::score(std::uint32_t candidate) const {
-  const Entrant& entrant = entrants_[candidate];
+  const CandidateState& state = states_[candidate];
   CachedScore& cached = scores_[candidate];
-  if (cached.runs != entrant.runs()) cached = {entrant.runs(), qrace::score(guarantee(), entrant.losses)};
+  if (cached.runs != state.runs()) cached = {state.runs(), qrace::score(guarantee(), state.losses)};
   return cached.value;
 }
 
 void Ledger::count(std::uint32_t candidate, double loss, std::uint32_t round) {
-  Entrant& entrant = entrants_[candidate];
-  if (bounds_) entrant.bounds = bounds_->add({candidate, entrant.runs()}, loss);
-  entrant.losses.push_back(loss);
-  entrant.last_round = round;
+  CandidateState& state = states_[candidate];
+  if (bounds_) state.bounds = bounds_->add({candidate, state.runs()}, loss);
+  state.losses.push_back(loss);
+  state.last_round = round;
   ++runs_;
-  if (std::pair(entrant.bounds.ceiling, candidate) < std::pair(bound_, holder_)) {
-    bound_ = entrant.bounds.ceiling;
+  if (std::pair(state.bounds.ceiling, candidate) < std::pair(bound_, holder_)) {
+    bound_ = state.bounds.ceiling;
     holder_ = candidate;
   }
 }
 
 void Ledger::set_fate(std::uint32_t candidate, Fate fate, std::uint32_t round) {
-  entrants_[candidate].fate = fate;
-  if (fate == Fate::eliminated) entrants_[candidate].last_round = round;
+  states_[candidate].fate = fate;
+  if (fate == Fate::eliminated) states_[candidate].last_round = round;
 }
 
 Status Ledger::judge(std::uint32_t round) {
   if (!bounds_) return Status::running;
   const auto winner = holder();
-  const auto is_settled = [&](std::uint32_t j) { return settled(guarantee(), entrants_[j].bounds.floor, bound_); };
+  const auto is_settled = [&](std::uint32_t j) { return settled(guarantee(), states_[j].bounds.floor, bound_); };
   bool rivals_left = false;
   for (const auto candidate : survivors()) {
     if (candidate == winner) continue;
@@ -74,28 +75,28 @@ Status Ledger::judge(std::uint32_t round) {
 std::optional<std::uint32_t> Ledger::best_scored() const {
   std::optional<std::uint32_t> best;
   for (const auto candidate : survivors()) {
-    if (entrants_[candidate].runs() > 0 && (!best || score(candidate) < score(*best))) best = candidate;
+    if (states_[candidate].runs() > 0 && (!best || score(candidate) < score(*best))) best = candidate;
   }
   return best;
 }
 
 Summary Ledger::summary(std::optional<std::uint32_t> favourite) const {
   Summary summary{.loss_bound = bound_, .floor = kInfinity, .runs = runs_};
-  for (const Entrant& entrant : entrants_) {
-    summary.floor = std::min(summary.floor, entrant.bounds.floor);
-    summary.survivors += entrant.fate != Fate::eliminated;
-    summary.parked += entrant.fate == Fate::parked;
+  for (const CandidateState& state : states_) {
+    summary.floor = std::min(summary.floor, state.bounds.floor);
+    summary.survivors += state.fate != Fate::eliminated;
+    summary.parked += state.fate == Fate::parked;
   }
   if (bound_ < kInfinity) {
     summary.winner = holder_;
   } else {
-    summary.winner = favourite && entrants_[*favourite].fate != Fate::eliminated ? favourite : best_scored();
+    summary.winner = favourite && states_[*favourite].fate != Fate::eliminated ? favourite : best_scored();
   }
   return summary;
 }
 
 RankTables Ledger::ranks() const {
-  return bounds_ ? bounds_->ranks(std::ranges::max_element(entrants_, {}, &Entrant::runs)->runs()) : RankTables{};
+  return bounds_ ? bounds_->ranks(std::ranges::max_element(states_, {}, &CandidateState::runs)->runs()) : RankTables{};
 }
 
 }  // namespace qrace

@@ -11,7 +11,7 @@
 namespace qrace {
 
 /// What is counted of one candidate.
-struct Entrant {
+struct CandidateState {
   std::vector<double> losses;  ///< In instance order.
   Interval bounds;
   Fate fate = Fate::racing;
@@ -23,12 +23,12 @@ struct Entrant {
 /// All the counted losses and what they prove. It is all that a rule may see, so no rule can depend on timing.
 class Ledger {
  public:
-  Ledger(const Contest& contest, std::uint32_t candidates);
+  Ledger(const study::RaceConfig& config, std::uint32_t candidates);
 
-  const Contest& contest() const { return contest_; }
-  const Guarantee& guarantee() const { return contest_.guarantee; }
-  std::uint32_t size() const { return entrants_.size(); }
-  const Entrant& operator[](std::uint32_t candidate) const { return entrants_[candidate]; }
+  const study::RaceConfig& config() const { return config_; }
+  const study::Guarantee& guarantee() const { return config_.guarantee; }
+  std::uint32_t size() const { return states_.size(); }
+  const CandidateState& operator[](std::uint32_t candidate) const { return states_[candidate]; }
   std::uint64_t runs() const { return runs_; }
 
   /// θ, the least ceiling.
@@ -63,9 +63,9 @@ class Ledger {
     double value = kInfinity;
   };
 
-  Contest contest_;
+  study::RaceConfig config_;
   std::unique_ptr<Bounds> bounds_;  ///< Null where nothing is certified.
-  std::vector<Entrant> entrants_;
+  std::vector<CandidateState> states_;
   mutable std::vector<CachedScore> scores_;
   std::uint64_t runs_ = 0;
   double bound_ = kInfinity;

@@ -3,23 +3,23 @@
 #include <cmath>
 
 #include "scheduler/race/inbox.hpp"
-#include "scheduler/race/rota.hpp"
-#include "scheduler/race/rules/schedule.hpp"
+#include "scheduler/race/rules/rule.hpp"
+#include "scheduler/race/stride_queue.hpp"
 #include "scheduler/race/verdict.hpp"
 
 namespace qrace {
 
-/// A round's stints are granted in full unless the budget is short. Then they are granted in parts, each as large as
-/// what is left of it, so a race with a budget is the beginning of the same race without.
+/// A round's allocations are granted in full unless the budget is short. Then they are granted in parts, each as large
+/// as what is left of it, so a race with a budget is the beginning of the same race without.
 struct Race::State {
   /// A candidate's part in the current round.
   struct Lane {
-    Stint stint;                ///< Its `until` is 0 once it is over, or if there is none.
+    Allocation allocation;      ///< Its `until` is 0 once it is over, or if there is none.
     std::uint32_t granted = 0;  ///< As much of `until` as the budget allows.
   };
 
   Ledger ledger;
-  std::unique_ptr<Schedule> schedule;
+  std::unique_ptr<RaceRule> rule;
   std::optional<std::uint64_t> max_runs;
   Status status = Status::running;
   std::vector<Round> rounds;
@@ -33,13 +33,13 @@ struct Race::State {
   std::size_t waiting = 0;  ///< The lanes with granted runs that are not counted.
 
   Inbox inbox;
-  Rota requests;
+  StrideQueue requests;
   std::vector<RunId> released;
-  std::optional<Rota> look_ahead;  ///< Made on demand, since most rounds of a large race need none.
+  std::optional<StrideQueue> look_ahead;  ///< Made on demand, since most rounds of a large race need none.
 
-  State(const Contest& contest, std::uint32_t candidates, std::optional<std::uint64_t> budget)
-      : ledger(contest, candidates),
-        schedule(make_schedule(contest.rule)),
+  State(const study::RaceConfig& config, std::uint32_t candidates, std::optional<std::uint64_t> budget)
+      : ledger(config, candidates),
+        rule(make_rule(config.rule)),
         max_runs(budget),
         lanes(candidates),
         inbox(candidates) {
@@ -58,16 +58,16 @@ struct Race::State {
   }
 
   void begin_round() {
-    plan = schedule->next_round(ledger);
-    if (plan.stints.empty()) status = certifies(ledger.contest()) ? Status::budget : Status::uncertified;
+    plan = rule->next_round(ledger);
+    if (plan.allocations.empty()) status = study::certifies(ledger.config()) ? Status::budget : Status::uncertified;
     bound = ledger.bound();
     holder = ledger.holder();
     look_ahead.reset();
     for (const auto candidate : plan.dropped) ledger.set_fate(candidate, Fate::eliminated, round() - 1);
-    for (const Stint& stint : plan.stints) lanes[stint.candidate] = {stint};
+    for (const Allocation& allocation : plan.allocations) lanes[allocation.candidate] = {allocation};
     for (const auto candidate : ledger.survivors()) {
-      const bool parked =
-          lanes[candidate].stint.until == 0 && candidate != holder && ledger[candidate].bounds.floor > plan.threshold;
+      const bool parked = lanes[candidate].allocation.until == 0 && candidate != holder &&
+                          ledger[candidate].bounds.floor > plan.threshold;
       ledger.set_fate(candidate, parked ? Fate::parked : Fate::racing, round());
     }
   }
@@ -83,8 +83,9 @@ struct Race::State {
   /// Moves on until the race needs a loss that it lacks, or has ended.
   void advance() {
     while (status == Status::running && waiting == 0) {
-      std::erase_if(plan.stints, [&](const Stint& stint) { return lanes[stint.candidate].stint.until == 0; });
-      if (plan.stints.empty()) {
+      std::erase_if(plan.allocations,
+                    [&](const Allocation& allocation) { return lanes[allocation.candidate].allocation.until == 0; });
+      if (plan.allocations.empty()) {
         end_round();
       } else if (max_runs && ledger.runs() >= *max_runs) {
         status = Status::budget;
@@ -96,22 +97,24 @@ struct Race::State {
 
   void grant() {
     std::uint64_t wanted = 0;
-    for (const Stint& stint : plan.stints) wanted += stint.until - ledger[stint.candidate].runs();
+    for (const Allocation& allocation : plan.allocations)
+      wanted += allocation.until - ledger[allocation.candidate].runs();
     if (max_runs && wanted > *max_runs - ledger.runs()) {
-      Rota order;
-      for (const Stint& stint : plan.stints) order.add(stint.candidate, ledger[stint.candidate].runs(), stint.until);
+      StrideQueue order;
+      for (const Allocation& allocation : plan.allocations)
+        order.add(allocation.candidate, ledger[allocation.candidate].runs(), allocation.until);
       for (auto total = ledger.runs(); total < *max_runs; ++total) {
         const RunId run = *order.next([](RunId) { return true; });
         lanes[run.candidate].granted = run.instance + 1;
       }
     } else {
-      for (const Stint& stint : plan.stints) lanes[stint.candidate].granted = stint.until;
+      for (const Allocation& allocation : plan.allocations) lanes[allocation.candidate].granted = allocation.until;
     }
 
     requests.clear();
     released.clear();
-    for (const Stint& stint : plan.stints) {
-      const auto candidate = stint.candidate;
+    for (const Allocation& allocation : plan.allocations) {
+      const auto candidate = allocation.candidate;
       if (!requested({candidate, ledger[candidate].runs()})) continue;
       ++waiting;
       count_arrivals(candidate);
@@ -125,44 +128,45 @@ struct Race::State {
       const auto loss = inbox.take(candidate);
       if (!loss) return;
       ledger.count(candidate, *loss, round());
-      if (ends_stint(candidate)) lanes[candidate] = {};
+      if (ends_allocation(candidate)) lanes[candidate] = {};
     }
     --waiting;
   }
 
   /// Judges the newest loss. Only the candidate's own losses and what was fixed when the round began may enter.
-  bool ends_stint(std::uint32_t candidate) {
-    const Stint& stint = lanes[candidate].stint;
+  bool ends_allocation(std::uint32_t candidate) {
+    const Allocation& allocation = lanes[candidate].allocation;
     const auto [floor, ceiling] = ledger[candidate].bounds;
     const bool may_hold = candidate == holder || (ceiling <= bound && acceptable(ledger.guarantee(), ceiling));
     if (!may_hold && settled(ledger.guarantee(), floor, bound)) {
       ledger.set_fate(candidate, Fate::eliminated, round());
       return true;
     }
-    if (floor > stint.bar) {
+    if (floor > allocation.bar) {
       if (!may_hold) ledger.set_fate(candidate, Fate::parked, round());
       return true;
     }
-    return ledger[candidate].runs() == stint.until || (!stint.presses && settled(ledger.guarantee(), floor, ceiling));
+    return ledger[candidate].runs() == allocation.until ||
+           (!allocation.presses && settled(ledger.guarantee(), floor, ceiling));
   }
 
-  /// The first run on the rota that is still wanted and that nobody has.
+  /// The first run on the queue that is still wanted and that nobody has.
   template <class Predicate>
-  std::optional<RunId> hand_out(Rota& rota, Predicate wanted) {
-    auto run = rota.next(wanted);
-    while (run && !inbox.claim(*run)) run = rota.next(wanted);
+  std::optional<RunId> hand_out(StrideQueue& queue, Predicate wanted) {
+    auto run = queue.next(wanted);
+    while (run && !inbox.claim(*run)) run = queue.next(wanted);
     return run;
   }
 };
 
-Race::Race(const Contest& contest, std::uint32_t candidates, std::optional<std::uint64_t> max_runs) {
+Race::Race(const study::RaceConfig& config, std::uint32_t candidates, std::optional<std::uint64_t> max_runs) {
   if (candidates == 0) throw InputError("a race needs at least one candidate");
-  const Guarantee& terms = contest.guarantee;
-  if (certifies(contest) && by_quantile(terms) && terms.rival_quantile <= terms.quantile && !max_runs) {
+  const study::Guarantee& terms = config.guarantee;
+  if (study::certifies(config) && study::by_quantile(terms) && terms.rival_quantile <= terms.quantile && !max_runs) {
     throw InputError(
         "\"rival_quantile\" equals \"quantile\", so tied candidates could race for ever; raise it, or set --max-runs");
   }
-  state_ = std::make_unique<State>(contest, candidates, max_runs);
+  state_ = std::make_unique<State>(config, candidates, max_runs);
 }
 
 Race::~Race() = default;
@@ -182,9 +186,9 @@ std::optional<RunId> Race::next_look_ahead() {
   if (finished()) return std::nullopt;
   if (!state.look_ahead) {
     state.look_ahead.emplace();
-    for (const Stint& stint : state.plan.prospects) {
-      const auto first = std::max(state.ledger[stint.candidate].runs(), state.lanes[stint.candidate].granted);
-      state.look_ahead->add(stint.candidate, first, stint.until);
+    for (const Allocation& allocation : state.plan.prospects) {
+      const auto first = std::max(state.ledger[allocation.candidate].runs(), state.lanes[allocation.candidate].granted);
+      state.look_ahead->add(allocation.candidate, first, allocation.until);
     }
   }
   return state.hand_out(*state.look_ahead, [&](RunId run) { return may_count(run); });
@@ -197,11 +201,11 @@ void Race::release(RunId run) {
 
 bool Race::record(RunId run, double loss) {
   State& state = *state_;
-  if (run.candidate >= state.ledger.size() || run.instance >= kMostInstances) {
+  if (run.candidate >= state.ledger.size() || run.instance >= study::kMostInstances) {
     throw Error("there is no instance {} of candidate {} in this race", run.instance, run.candidate);
   }
   loss = as_loss(loss);
-  if (loss < 0 && certifies(state.ledger.contest()) && !by_quantile(state.ledger.guarantee())) {
+  if (loss < 0 && study::certifies(state.ledger.config()) && !study::by_quantile(state.ledger.guarantee())) {
     throw InputError("a loss is {}, and criterion = \"mean\" can only certify losses of at least 0; use \"median\"",
                      loss);
   }
@@ -217,11 +221,11 @@ bool Race::needs(RunId run) const { return state_->requested(run); }
 
 bool Race::may_count(RunId run) const {
   const State& state = *state_;
-  const Entrant& entrant = state.ledger[run.candidate];
-  if (run.instance < entrant.runs()) return true;
-  if (finished() || entrant.fate == Fate::eliminated) return false;
+  const CandidateState& own = state.ledger[run.candidate];
+  if (run.instance < own.runs()) return true;
+  if (finished() || own.fate == Fate::eliminated) return false;
   if (state.requested(run)) return true;
-  return (!state.max_runs || run.instance - entrant.runs() < *state.max_runs - state.ledger.runs()) &&
+  return (!state.max_runs || run.instance - own.runs() < *state.max_runs - state.ledger.runs()) &&
          state.ledger.capped(run.instance + 1) > run.instance;
 }
 
@@ -234,13 +238,13 @@ Standing Race::standing() const {
   Standing standing{.summary = summary(), .rounds = state_->rounds, .ranks = ledger.ranks()};
   standing.candidates.reserve(ledger.size());
   for (std::uint32_t candidate = 0; candidate < ledger.size(); ++candidate) {
-    const Entrant& entrant = ledger[candidate];
-    standing.candidates.push_back({.runs = entrant.runs(),
-                                   .ceiling = entrant.bounds.ceiling,
-                                   .floor = entrant.bounds.floor,
+    const CandidateState& state = ledger[candidate];
+    standing.candidates.push_back({.runs = state.runs(),
+                                   .ceiling = state.bounds.ceiling,
+                                   .floor = state.bounds.floor,
                                    .score = ledger.score(candidate),
-                                   .fate = entrant.fate,
-                                   .last_round = entrant.last_round});
+                                   .fate = state.fate,
+                                   .last_round = state.last_round});
   }
   return standing;
 }

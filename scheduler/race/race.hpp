@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "common/contest.hpp"
+#include "common/study/race_config.hpp"
 #include "scheduler/race/standing.hpp"
 
 namespace qrace {
@@ -16,7 +16,7 @@ namespace qrace {
 class Race {
  public:
   /// `max_runs` limits the counted runs. Throws InputError if the terms need a budget and there is none.
-  Race(const Contest& contest, std::uint32_t candidates, std::optional<std::uint64_t> max_runs);
+  Race(const study::RaceConfig& config, std::uint32_t candidates, std::optional<std::uint64_t> max_runs);
   ~Race();
 
   /// Hands out a run that the current round needs, and that is neither recorded nor handed out already.

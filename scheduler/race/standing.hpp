@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/run.hpp"
+#include "common/base/run.hpp"
 
 // What a race has found so far, as plain values. Logs store all of it.
 namespace qrace {

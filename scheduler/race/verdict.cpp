@@ -16,19 +16,19 @@ double sample_quantile(std::span<const double> losses, double level) {
   return copy[rank - 1];
 }
 
-double score(const Guarantee& guarantee, std::span<const double> losses) {
+double score(const study::Guarantee& guarantee, std::span<const double> losses) {
   if (losses.empty()) return kInfinity;
-  if (by_quantile(guarantee)) return sample_quantile(losses, guarantee.quantile);
-  if (guarantee.criterion == Criterion::min) return std::ranges::min(losses);
-  if (guarantee.criterion == Criterion::max) return std::ranges::max(losses);
+  if (study::by_quantile(guarantee)) return sample_quantile(losses, guarantee.quantile);
+  if (guarantee.criterion == study::Criterion::min) return std::ranges::min(losses);
+  if (guarantee.criterion == study::Criterion::max) return std::ranges::max(losses);
   double sum = 0;
   for (const double loss : losses) sum += std::min(loss, guarantee.loss_cap.value_or(kInfinity));
   return sum / losses.size();
 }
 
-double outlook(const Guarantee& guarantee, std::span<const double> losses, double errors) {
+double outlook(const study::Guarantee& guarantee, std::span<const double> losses, double errors) {
   const double size = losses.size();
-  if (by_quantile(guarantee)) {
+  if (study::by_quantile(guarantee)) {
     const double level = (guarantee.quantile + guarantee.rival_quantile) / 2;
     return sample_quantile(losses, level + errors * std::sqrt(level * (1 - level) / size));
   }

@@ -8,23 +8,23 @@
 
 namespace qrace {
 
-Truth truth_of(const Table& table, const Guarantee& guarantee) {
+Truth truth_of(const Table& table, const study::Guarantee& guarantee) {
   Truth truth;
   for (const auto& losses : table.losses) {
     const double own = truth.scores.emplace_back(score(guarantee, losses));
     truth.best_score = std::min(truth.best_score, own);
-    truth.best_rival =
-        std::min(truth.best_rival, by_quantile(guarantee) ? sample_quantile(losses, guarantee.rival_quantile) : own);
+    truth.best_rival = std::min(
+        truth.best_rival, study::by_quantile(guarantee) ? sample_quantile(losses, guarantee.rival_quantile) : own);
   }
   return truth;
 }
 
-bool is_wrong(const Summary& summary, const Guarantee& guarantee, const Truth& truth) {
+bool is_wrong(const Summary& summary, const study::Guarantee& guarantee, const Truth& truth) {
   if (summary.winner && truth.scores[*summary.winner] > summary.loss_bound) return true;
   switch (summary.status) {
     case Status::certified:
       return (guarantee.tight_bound ? summary.loss_bound : truth.scores[*summary.winner]) >
-             tolerated(guarantee, truth.best_rival);
+             study::tolerated(guarantee, truth.best_rival);
     case Status::none_qualifies:
       return acceptable(guarantee, truth.best_rival);
     default:
@@ -32,14 +32,14 @@ bool is_wrong(const Summary& summary, const Guarantee& guarantee, const Truth& t
   }
 }
 
-double least_expected_runs(const Table& table, const Guarantee& guarantee, const Truth& truth) {
+double least_expected_runs(const Table& table, const study::Guarantee& guarantee, const Truth& truth) {
   if (!acceptable(guarantee, truth.best_rival)) return 0;
   double runs = 0;
   for (std::size_t candidate = 0; candidate < table.losses.size(); ++candidate) {
-    if (!guarantee.tight_bound && truth.scores[candidate] <= tolerated(guarantee, truth.best_rival)) continue;
+    if (!guarantee.tight_bound && truth.scores[candidate] <= study::tolerated(guarantee, truth.best_rival)) continue;
     const auto& losses = table.losses[candidate];
-    const double better =
-        std::ranges::count_if(losses, [&](double loss) { return tolerated(guarantee, loss) < truth.best_score; });
+    const double better = std::ranges::count_if(
+        losses, [&](double loss) { return study::tolerated(guarantee, loss) < truth.best_score; });
     runs += runs_to_rule_out(guarantee, better / losses.size());
   }
   return runs;
@@ -50,8 +50,8 @@ double drawn_loss(const Table& table, Seed seed, RunId run) {
   return losses[Random(split(split(seed, run.candidate), run.instance)).below(losses.size())];
 }
 
-Replayed replay(const Table& table, const Contest& contest, const ReplayOptions& options, Seed seed) {
-  Race race(contest, table.losses.size(), options.max_runs);
+Replayed replay(const Table& table, const study::RaceConfig& config, const ReplayOptions& options, Seed seed) {
+  Race race(config, table.losses.size(), options.max_runs);
   Replayed result;
   std::vector<RunId> running;
   for (; !race.finished(); ++result.makespan) {

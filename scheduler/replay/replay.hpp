@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "common/contest.hpp"
-#include "common/random.hpp"
+#include "common/base/random.hpp"
+#include "common/study/race_config.hpp"
 #include "scheduler/race/standing.hpp"
 #include "scheduler/replay/table.hpp"
 
@@ -18,13 +18,13 @@ struct Truth {
   double best_rival = kInfinity;  ///< q*: the least rival quantile; the least score under other criteria.
 };
 
-Truth truth_of(const Table& table, const Guarantee& guarantee);
+Truth truth_of(const Table& table, const study::Guarantee& guarantee);
 
 /// Whether the certificate, full or partial, says anything false.
-bool is_wrong(const Summary& summary, const Guarantee& guarantee, const Truth& truth);
+bool is_wrong(const Summary& summary, const study::Guarantee& guarantee, const Truth& truth);
 
 /// The expected runs below which no method can give this quantile guarantee on this table. See docs/theory.md.
-double least_expected_runs(const Table& table, const Guarantee& guarantee, const Truth& truth);
+double least_expected_runs(const Table& table, const study::Guarantee& guarantee, const Truth& truth);
 
 struct ReplayOptions {
   std::uint32_t slots = 1;  ///< Trainings at a time. Each takes one unit of time.
@@ -40,6 +40,6 @@ struct Replayed {
 /// The loss of a run: a function of the seed and the run alone, so every rule and number of slots meets the same.
 double drawn_loss(const Table& table, Seed seed, RunId run);
 
-Replayed replay(const Table& table, const Contest& contest, const ReplayOptions& options, Seed seed);
+Replayed replay(const Table& table, const study::RaceConfig& config, const ReplayOptions& options, Seed seed);
 
 }  // namespace qrace

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 #include "scheduler/race/verdict.hpp"
 #include "scheduler/report/phrases.hpp"
 #include "scheduler/report/text_report.hpp"
@@ -36,7 +36,7 @@ std::optional<std::uint32_t> winner_of(const Summary& summary) {
 }
 
 Tally tally(const Table& table, const Series& series) {
-  const Guarantee& guarantee = series.contest.guarantee;
+  const study::Guarantee& guarantee = series.config.guarantee;
   Tally total;
   std::vector<double> scores;
   for (const auto& [summary, runs_trained, makespan] : series.races) {
@@ -55,16 +55,17 @@ Tally tally(const Table& table, const Series& series) {
   }
   for (double* sum : {&total.runs, &total.runs_trained, &total.rounds, &total.makespan}) *sum /= series.races.size();
   if (!scores.empty()) total.winner_score = sample_quantile(scores, 0.5);
-  if (certifies(series.contest) && by_quantile(guarantee) && acceptable(guarantee, series.truth.best_rival)) {
+  if (study::certifies(series.config) && study::by_quantile(guarantee) &&
+      acceptable(guarantee, series.truth.best_rival)) {
     total.lower_bound = least_expected_runs(table, guarantee, series.truth);
   }
   return total;
 }
 
-std::string scope(const Table& table, const Contest& contest) {
-  if (!certifies(contest)) return "This rule certifies nothing. Each run was a draw from its candidate's rows.";
+std::string scope(const Table& table, const study::RaceConfig& config) {
+  if (!study::certifies(config)) return "This rule certifies nothing. Each run was a draw from its candidate's rows.";
   std::string text = "The certificate is about this table: each run was a draw from its candidate's rows.";
-  const double tail = by_quantile(contest.guarantee) ? 1 - contest.guarantee.rival_quantile : 0.1;
+  const double tail = study::by_quantile(config.guarantee) ? 1 - config.guarantee.rival_quantile : 0.1;
   const auto thin = std::ranges::count_if(
       table.losses, [&](const auto& losses) { return losses.size() * tail < kFewestTailRows - 1e-9; });
   if (thin == 0) return text;
@@ -74,17 +75,17 @@ std::string scope(const Table& table, const Contest& contest) {
 
 }  // namespace
 
-Series replay_series(const Table& table, const Contest& contest, const ReplayOptions& options, Seed seed,
+Series replay_series(const Table& table, const study::RaceConfig& config, const ReplayOptions& options, Seed seed,
                      std::uint64_t repeats) {
-  Series series{contest, options, truth_of(table, contest.guarantee)};
+  Series series{config, options, truth_of(table, config.guarantee)};
   for (std::uint64_t race = 0; race < repeats; ++race) {
-    series.races.push_back(replay(table, contest, options, split(seed, race)));
+    series.races.push_back(replay(table, config, options, split(seed, race)));
   }
   return series;
 }
 
 Json series_json(const Table& table, const Series& series) {
-  const bool judged = certifies(series.contest);
+  const bool judged = study::certifies(series.config);
   auto races = Json::array();
   for (const auto& [summary, runs_trained, makespan] : series.races) {
     const auto winner = winner_of(summary);
@@ -98,7 +99,7 @@ Json series_json(const Table& table, const Series& series) {
                      {"rounds", summary.rounds},
                      {"makespan", makespan},
                      {"winner_score", winner ? Json(series.truth.scores[*winner]) : Json()},
-                     {"wrong", judged ? Json(is_wrong(summary, series.contest.guarantee, series.truth)) : Json()}});
+                     {"wrong", judged ? Json(is_wrong(summary, series.config.guarantee, series.truth)) : Json()}});
   }
   const Tally total = tally(table, series);
   return {{"races", std::move(races)},
@@ -118,16 +119,16 @@ Json series_json(const Table& table, const Series& series) {
             {"median_winner_score", total.winner_score},
             {"best_score", series.truth.best_score},
             {"best_rival_score", series.truth.best_rival},
-            {"scope", scope(table, series.contest)}}}};
+            {"scope", scope(table, series.config)}}}};
 }
 
 std::string series_text(const Table& table, const Series& series) {
-  const Guarantee& guarantee = series.contest.guarantee;
+  const study::Guarantee& guarantee = series.config.guarantee;
   const Tally total = tally(table, series);
   const auto races = series.races.size();
   const auto whole = [](double number) { return with_commas(std::llround(number)); };
   auto text = fmt::format("{} of {}, by the {} rule\n", counted(races, "race"),
-                          counted(table.names.size(), "candidate"), name_of(series.contest.rule));
+                          counted(table.names.size(), "candidate"), name_of(series.config.rule));
   const auto say = [&](std::string_view label, const std::string& words) { text += labelled(label, words); };
 
   std::vector<std::string> endings;
@@ -153,12 +154,12 @@ std::string series_text(const Table& table, const Series& series) {
         fmt::format("the {}winner's {} is {}, and the table's best is {}", races == 1 ? "" : "median ",
                     criterion_name(guarantee), format_loss(total.winner_score), format_loss(series.truth.best_score)));
   }
-  if (certifies(series.contest)) {
+  if (study::certifies(series.config)) {
     if (races == 1) say("bound", format_loss(series.races[0].summary.loss_bound, Rounding::up));
     say("wrong", fmt::format("in {} of {}; {} is allowed", with_commas(total.wrong), counted(races, "race"),
                              percent(1 - guarantee.confidence)));
   }
-  return text + scope(table, series.contest) + "\n";
+  return text + scope(table, series.config) + "\n";
 }
 
 }  // namespace qrace

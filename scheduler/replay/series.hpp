@@ -9,13 +9,13 @@ namespace qrace {
 
 /// Repeated races on one table.
 struct Series {
-  Contest contest;
+  study::RaceConfig config;
   ReplayOptions options;
   Truth truth;
   std::vector<Replayed> races;  ///< At least one.
 };
 
-Series replay_series(const Table& table, const Contest& contest, const ReplayOptions& options, Seed seed,
+Series replay_series(const Table& table, const study::RaceConfig& config, const ReplayOptions& options, Seed seed,
                      std::uint64_t repeats);
 
 /// {"races": […], "summary": {…}}, as docs/rules.md describes it.

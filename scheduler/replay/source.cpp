@@ -1,6 +1,6 @@
 #include "scheduler/replay/source.hpp"
 
-#include "common/file.hpp"
+#include "common/io/file.hpp"
 #include "scheduler/log/log.hpp"
 #include "scheduler/race/verdict.hpp"
 
@@ -12,7 +12,7 @@ constexpr std::size_t kLargestTable = 2'000'000'000;
 TableSource from_log(const std::filesystem::path& file) {
   const Log log = read_log(file);
   TableSource source;
-  if (certifies(log.study.contest)) source.guarantee = log.study.settings.at("guarantee");
+  if (study::certifies(log.study.config)) source.guarantee = log.study.settings.at("guarantee");
   // Runs that were not counted are left out: those that fail finish first, and would be too many among them.
   auto losses = counted_losses(log);
   for (std::size_t candidate = 0; candidate < losses.size(); ++candidate) {
@@ -29,7 +29,8 @@ TableSource from_log(const std::filesystem::path& file) {
 }  // namespace
 
 TableSource read_table_source(const std::filesystem::path& file) {
-  const auto text = read_text(file, kLargestTable, "a table may have 2 GB; keep only its candidate and loss columns");
+  const auto text =
+      io::read_text(file, kLargestTable, "a table may have 2 GB; keep only its candidate and loss columns");
   return text ? TableSource{parse_table(*text, file.string())} : from_log(file);
 }
 

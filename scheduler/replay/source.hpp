@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "common/settings.hpp"
+#include "common/base/settings.hpp"
 #include "scheduler/replay/table.hpp"
 
 namespace qrace {

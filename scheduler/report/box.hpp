@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <span>
 
-#include "common/run.hpp"
+#include "common/base/run.hpp"
 
 namespace qrace {
 

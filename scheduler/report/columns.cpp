@@ -31,7 +31,7 @@ class Gatherer {
   std::map<Json, std::vector<std::uint32_t>> holders_;
 };
 
-std::vector<ParameterColumn> gather(const Study& study, std::string Candidate::* object) {
+std::vector<ParameterColumn> gather(const study::Study& study, std::string study::Candidate::* object) {
   std::map<std::string, Gatherer> gatherers;
   for (std::uint32_t candidate = 0; candidate < study.candidates.size(); ++candidate) {
     const auto values = Json::parse(study.candidates[candidate].*object);
@@ -76,8 +76,8 @@ bool ParameterColumn::is_numeric() const {
   return std::ranges::all_of(levels, [](const Json& value) { return value.is_number() || value.is_null(); });
 }
 
-ParameterTable tabulate(const Study& study) {
-  ParameterTable columns{gather(study, &Candidate::parameters), gather(study, &Candidate::axes)};
+ParameterTable tabulate(const study::Study& study) {
+  ParameterTable columns{gather(study, &study::Candidate::parameters), gather(study, &study::Candidate::axes)};
   for (auto& axis : columns.axes) {
     if (const auto* parameter = find(columns.parameters, axis.key); !parameter) {
       columns.parameters.push_back(axis);

@@ -27,6 +27,6 @@ struct ParameterTable {
 };
 
 /// Throws Json::exception if the candidates hold no valid JSON.
-ParameterTable tabulate(const Study& study);
+ParameterTable tabulate(const study::Study& study);
 
 }  // namespace qrace

@@ -2,23 +2,23 @@
 
 #include <fmt/ranges.h>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 #include "scheduler/race/forecast.hpp"
 
 namespace qrace {
 
 std::vector<Cost> other_costs(const Log& log) {
-  const Contest usual;
-  const auto runs = [&](Rule rule) { return forecast({.rule = rule}, log.study.candidates.size()).likely; };
-  std::vector<Cost> costs{{Rule::halving, usual.warmup, runs(Rule::halving)},
-                          {Rule::exhaustive, usual.instances, runs(Rule::exhaustive)}};
-  std::erase_if(costs, [&](const Cost& cost) { return cost.rule == log.study.contest.rule; });
+  const study::RaceConfig usual;
+  const auto runs = [&](study::Rule rule) { return forecast({.rule = rule}, log.study.candidates.size()).likely; };
+  std::vector<Cost> costs{{study::Rule::halving, usual.warmup, runs(study::Rule::halving)},
+                          {study::Rule::exhaustive, usual.instances, runs(study::Rule::exhaustive)}};
+  std::erase_if(costs, [&](const Cost& cost) { return cost.rule == log.study.config.rule; });
   return costs;
 }
 
 std::string describe_procedure(const Cost& cost) {
-  return cost.rule == Rule::halving ? fmt::format("halving after a warm-up of {}", cost.instances)
-                                    : fmt::format("{} repeats of every candidate", cost.instances);
+  return cost.rule == study::Rule::halving ? fmt::format("halving after a warm-up of {}", cost.instances)
+                                           : fmt::format("{} repeats of every candidate", cost.instances);
 }
 
 std::string cost_sentence(const Log& log) {

@@ -10,7 +10,7 @@ namespace qrace {
 
 /// The trainings that a procedure with no guarantee takes, whatever the losses.
 struct Cost {
-  Rule rule = Rule::halving;
+  study::Rule rule = study::Rule::halving;
   std::uint32_t instances = 0;  ///< Of every candidate: in the warm-up, or in all.
   std::uint64_t runs = 0;
 };

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 
 namespace qrace {
 
@@ -25,7 +25,7 @@ std::string describe_value(const Json& value) {
   return fmt::format("{}", fmt::join(words, " "));
 }
 
-std::string loss_name(const Study& study) {
+std::string loss_name(const study::Study& study) {
   const auto& data = study.settings.at("data");
   return data.contains("loss") ? fmt::format("test loss ({})", describe_value(data.at("loss"))) : "loss";
 }
@@ -40,22 +40,22 @@ std::string describe_parameters(const Json& parameters) {
   return fmt::format("{}", fmt::join(phrases, ", "));
 }
 
-std::string criterion_name(const Guarantee& guarantee) {
+std::string criterion_name(const study::Guarantee& guarantee) {
   switch (guarantee.criterion) {
-    case Criterion::median:
-    case Criterion::quantile:
+    case study::Criterion::median:
+    case study::Criterion::quantile:
       return guarantee.quantile == 0.5 ? "median loss" : percent(guarantee.quantile) + " loss";
-    case Criterion::mean:
+    case study::Criterion::mean:
       return "mean loss";
-    case Criterion::min:
+    case study::Criterion::min:
       return "least loss";
-    case Criterion::max:
+    case study::Criterion::max:
       break;
   }
   return "greatest loss";
 }
 
-std::string rival_criterion_name(Guarantee guarantee) {
+std::string rival_criterion_name(study::Guarantee guarantee) {
   guarantee.quantile = guarantee.rival_quantile;
   return criterion_name(guarantee);
 }

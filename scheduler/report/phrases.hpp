@@ -17,14 +17,14 @@ std::string format_loss(double loss, Rounding rounding = Rounding::nearest, int 
 std::string describe_value(const Json& value);
 
 /// "test loss (relative_rmse)" where the study says which, and "loss" otherwise.
-std::string loss_name(const Study& study);
+std::string loss_name(const study::Study& study);
 
 /// "batch_size 32, optimizer adamw" for a JSON object.
 std::string describe_parameters(const Json& parameters);
 
 /// "90% loss", "median loss", "mean loss": what the race compares.
-std::string criterion_name(const Guarantee& guarantee);
+std::string criterion_name(const study::Guarantee& guarantee);
 /// The same, of the rivals: "95% loss".
-std::string rival_criterion_name(Guarantee guarantee);
+std::string rival_criterion_name(study::Guarantee guarantee);
 
 }  // namespace qrace

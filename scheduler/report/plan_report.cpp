@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 #include "scheduler/report/phrases.hpp"
 
 namespace qrace {
@@ -35,33 +35,33 @@ Json row_json(const PlanRow& row) {
 
 }  // namespace
 
-std::vector<PlanRow> plan_rows(const Study& study) {
+std::vector<PlanRow> plan_rows(const study::Study& study) {
   std::vector<PlanRow> rows;
-  const auto add = [&](std::string change, const Guarantee& guarantee) {
-    Contest contest = study.contest;
-    contest.guarantee = guarantee;
+  const auto add = [&](std::string change, const study::Guarantee& guarantee) {
+    study::RaceConfig config = study.config;
+    config.guarantee = guarantee;
     const auto candidates = study.candidates.size();
-    rows.push_back({std::move(change), forecast(contest, candidates), lower_bounds(contest, candidates)});
+    rows.push_back({std::move(change), forecast(config, candidates), lower_bounds(config, candidates)});
   };
-  const Guarantee& given = study.contest.guarantee;
+  const study::Guarantee& given = study.config.guarantee;
   add("", given);
-  if (!certifies(study.contest)) return rows;
+  if (!study::certifies(study.config)) return rows;
 
-  Guarantee surer = given;
+  study::Guarantee surer = given;
   surer.confidence = nearer_to_one(given.confidence, 5);
   add(fmt::format("confidence = {:.12g}", surer.confidence), surer);
   if (given.tolerance > 0) {
-    Guarantee closer = given;
+    study::Guarantee closer = given;
     closer.tolerance /= 2;
     add(fmt::format("tolerance = {:.12g}", closer.tolerance), closer);
   }
-  if (by_quantile(given) && given.rival_quantile > given.quantile) {
-    Guarantee fairer = given;
+  if (study::by_quantile(given) && given.rival_quantile > given.quantile) {
+    study::Guarantee fairer = given;
     fairer.rival_quantile = (given.quantile + given.rival_quantile) / 2;
     add(fmt::format("rival_quantile = {:.12g}", fairer.rival_quantile), fairer);
   }
-  if (by_quantile(given) && given.quantile >= 0.5) {
-    Guarantee safer = given;
+  if (study::by_quantile(given) && given.quantile >= 0.5) {
+    study::Guarantee safer = given;
     safer.quantile = nearer_to_one(given.quantile, 2);
     safer.rival_quantile = nearer_to_one(given.rival_quantile, 2);
     add(fmt::format("quantile = {:.6g}, rival_quantile = {:.6g}", safer.quantile, safer.rival_quantile), safer);
@@ -69,7 +69,7 @@ std::vector<PlanRow> plan_rows(const Study& study) {
   return rows;
 }
 
-Json plan_json(const Study& study, const std::vector<PlanRow>& rows) {
+Json plan_json(const study::Study& study, const std::vector<PlanRow>& rows) {
   auto tighter = Json::array();
   for (const PlanRow& row : std::span(rows).subspan(1)) {
     tighter.push_back({{"change", row.change}, {"runs", row_json(row)}});
@@ -81,19 +81,19 @@ Json plan_json(const Study& study, const std::vector<PlanRow>& rows) {
           {"tighter", std::move(tighter)}};
 }
 
-std::string plan_text(const Study& study, const std::vector<PlanRow>& rows) {
-  const Contest& contest = study.contest;
+std::string plan_text(const study::Study& study, const std::vector<PlanRow>& rows) {
+  const study::RaceConfig& config = study.config;
   auto text = fmt::format("{}: {}, raced on the {} by the {} rule", study.file.string(),
-                          counted(study.candidates.size(), "candidate"), criterion_name(contest.guarantee),
-                          name_of(contest.rule));
-  if (!certifies(contest)) {
+                          counted(study.candidates.size(), "candidate"), criterion_name(config.guarantee),
+                          name_of(config.rule));
+  if (!study::certifies(config)) {
     return text + fmt::format("\nIt takes {}, and certifies nothing.\n", counted(rows[0].runs.least, "training"));
   }
-  text += fmt::format(", at {} confidence\n\n  {:<44}{:>11}{:>13}{:>15}{}\n", percent(contest.guarantee.confidence),
+  text += fmt::format(", at {} confidence\n\n  {:<44}{:>11}{:>13}{:>15}{}\n", percent(config.guarantee.confidence),
                       "trainings", "least", "likely", "most", rows[0].lower_bounds ? "   lower bound" : "");
   for (const PlanRow& row : rows) text += row_text(row);
   text += "\n\"likely\" is simulated for a few candidates near the best and the rest plainly worse";
-  text += contest.guarantee.loss_cap ? ", at a third of the cap.\n" : "; near-ties cost more.\n";
+  text += config.guarantee.loss_cap ? ", at a third of the cap.\n" : "; near-ties cost more.\n";
   if (rows[0].lower_bounds) {
     text += "\"lower bound\" is what any method needs on average, if rivals are hopeless, and if they just miss.\n";
   }

@@ -16,9 +16,9 @@ struct PlanRow {
 };
 
 /// The study's own terms first, and then tighter ones.
-std::vector<PlanRow> plan_rows(const Study& study);
+std::vector<PlanRow> plan_rows(const study::Study& study);
 
-Json plan_json(const Study& study, const std::vector<PlanRow>& rows);
-std::string plan_text(const Study& study, const std::vector<PlanRow>& rows);
+Json plan_json(const study::Study& study, const std::vector<PlanRow>& rows);
+std::string plan_text(const study::Study& study, const std::vector<PlanRow>& rows);
 
 }  // namespace qrace

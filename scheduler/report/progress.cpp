@@ -6,9 +6,9 @@
 
 #include <cmath>
 
-#include "common/duration.hpp"
-#include "common/launcher.hpp"
-#include "common/text.hpp"
+#include "common/base/duration.hpp"
+#include "common/base/text.hpp"
+#include "common/platform/launcher.hpp"
 #include "scheduler/log/log.hpp"
 #include "scheduler/report/phrases.hpp"
 
@@ -31,7 +31,7 @@ std::optional<std::size_t> width_of(int descriptor) {
 
 /// mpirun gives a rank a pipe for standard error, so its own is the one to ask.
 std::optional<std::size_t> terminal_width() {
-  if (!launched_by_mpirun()) return width_of(STDERR_FILENO);
+  if (!platform::launched_by_mpirun()) return width_of(STDERR_FILENO);
   const auto path = fmt::format("/proc/{}/fd/2", getppid());
   std::error_code hidden;
   if (!std::filesystem::is_character_file(path, hidden)) return {};

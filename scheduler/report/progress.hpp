@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "common/clock.hpp"
+#include "common/base/clock.hpp"
 #include "scheduler/race/standing.hpp"
 
 namespace qrace {

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 #include "scheduler/report/phrases.hpp"
 
 namespace qrace {

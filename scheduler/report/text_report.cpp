@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <sstream>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 #include "scheduler/report/costs.hpp"
 #include "scheduler/report/phrases.hpp"
 #include "scheduler/report/wording.hpp"
@@ -53,7 +53,8 @@ std::vector<Json> telling_parameters(const Log& log, const std::vector<std::uint
 
 std::vector<std::uint32_t> failed_runs(const Log& log) {
   std::vector<std::uint32_t> failed(log.study.candidates.size());
-  for (const auto& run : log.runs) failed[run.run.candidate] += is_counted(log, run) && run.ending != Ending::trained;
+  for (const auto& run : log.runs)
+    failed[run.run.candidate] += is_counted(log, run) && run.ending != protocol::Ending::trained;
   return failed;
 }
 
@@ -102,7 +103,7 @@ std::string ranking_text(const Log& log, std::size_t count) {
   };
 
   auto text =
-      row("name", "runs", "failed", criterion_name(log.study.contest.guarantee), "ceiling", "fate", "what differs");
+      row("name", "runs", "failed", criterion_name(log.study.config.guarantee), "ceiling", "fate", "what differs");
   for (std::size_t i = 0; i < order.size(); ++i) {
     const auto& standing = log.standing.candidates[order[i]];
     text += row(log.study.candidates[order[i]].name, with_commas(standing.runs), with_commas(failed[order[i]]),

@@ -6,7 +6,7 @@
 #include <cctype>
 #include <cmath>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 #include "scheduler/report/box.hpp"
 #include "scheduler/report/phrases.hpp"
 
@@ -18,15 +18,15 @@ constexpr int kMostDigits = 7;
 constexpr double kMostCapped = 0.1;
 constexpr std::size_t kLongestNote = 300;
 
-std::string describe_candidate(const Candidate& candidate) {
+std::string describe_candidate(const study::Candidate& candidate) {
   return fmt::format("{}: {}", candidate.name, describe_parameters(Json::parse(candidate.parameters)));
 }
 
 /// Whether some candidate has another value for `key`. Their texts are canonical, and too many to parse.
-bool differs(const Study& study, const std::string& key, const Json& value) {
+bool differs(const study::Study& study, const std::string& key, const Json& value) {
   const auto opening = Json(key).dump() + ':';
   const auto text = value.dump();
-  return std::ranges::any_of(study.candidates, [&](const Candidate& other) {
+  return std::ranges::any_of(study.candidates, [&](const study::Candidate& other) {
     const auto place = other.parameters.find(opening);
     if (place == std::string::npos) return false;
     const auto rest = std::string_view(other.parameters).substr(place + opening.size());
@@ -35,7 +35,7 @@ bool differs(const Study& study, const std::string& key, const Json& value) {
 }
 
 /// A candidate's name, and in brackets only what the study varies, within a block or between blocks.
-std::string identify(const Study& study, const Candidate& candidate) {
+std::string identify(const study::Study& study, const study::Candidate& candidate) {
   const auto parameters = Json::parse(candidate.parameters);
   auto varied = Json::parse(candidate.axes);
   for (const auto& [key, value] : parameters.items()) {
@@ -53,8 +53,8 @@ std::string effort_of(const Log& log) {
 std::string headline(const Log& log) {
   const auto& summary = log.standing.summary;
   const auto effort = effort_of(log);
-  const auto confidence = percent(log.study.contest.guarantee.confidence);
-  const auto so_far = certifies(log.study.contest) && std::isfinite(summary.loss_bound)
+  const auto confidence = percent(log.study.config.guarantee.confidence);
+  const auto so_far = study::certifies(log.study.config) && std::isfinite(summary.loss_bound)
                           ? fmt::format(". So far, at {} confidence", confidence)
                           : "";
   switch (summary.status) {
@@ -83,15 +83,15 @@ int digits_for(const Log& log) {
       return std::strtod(format_loss(loss, rounding, digits).c_str(), nullptr);
     };
     const double floor = shown(summary.floor, Rounding::down);
-    if (shown(summary.loss_bound, Rounding::up) <= tolerated(log.study.contest.guarantee, floor)) return digits;
+    if (shown(summary.loss_bound, Rounding::up) <= study::tolerated(log.study.config.guarantee, floor)) return digits;
   }
   return kLossDigits;
 }
 
 std::string robustness(const Log& log) {
-  const auto& guarantee = log.study.contest.guarantee;
+  const auto& guarantee = log.study.config.guarantee;
   const auto bound = format_bound(log);
-  if (guarantee.criterion == Criterion::mean) {
+  if (guarantee.criterion == study::Criterion::mean) {
     return fmt::format("its mean {}, with each capped at {}, is {} or less", loss_name(log.study), *guarantee.loss_cap,
                        bound);
   }
@@ -100,19 +100,19 @@ std::string robustness(const Log& log) {
 }
 
 /// That no candidate's rival criterion is below `loss`.
-std::string nobody_below(const Guarantee& guarantee, const std::string& loss) {
-  if (guarantee.criterion == Criterion::mean) return fmt::format("no candidate has a mean below {}", loss);
+std::string nobody_below(const study::Guarantee& guarantee, const std::string& loss) {
+  if (guarantee.criterion == study::Criterion::mean) return fmt::format("no candidate has a mean below {}", loss);
   return fmt::format("no candidate gets {} of its trainings below {}", percent(guarantee.rival_quantile), loss);
 }
 
-std::string allowance(const Guarantee& guarantee) {
+std::string allowance(const study::Guarantee& guarantee) {
   if (guarantee.absolute_tolerance == 0) return percent(guarantee.tolerance);
   if (guarantee.tolerance == 0) return fmt::format("{}", guarantee.absolute_tolerance);
   return fmt::format("{} or {}", percent(guarantee.tolerance), guarantee.absolute_tolerance);
 }
 
 std::string competitiveness(const Log& log) {
-  const auto& guarantee = log.study.contest.guarantee;
+  const auto& guarantee = log.study.config.guarantee;
   const auto& summary = log.standing.summary;
   const bool certified = summary.status == Status::certified;
   if (certified && !guarantee.tight_bound) {
@@ -126,9 +126,9 @@ std::string competitiveness(const Log& log) {
   return fmt::format("{}, so none is really better (within {})", floor, allowance(guarantee));
 }
 
-std::string why_none_qualifies(const Guarantee& guarantee) {
+std::string why_none_qualifies(const study::Guarantee& guarantee) {
   const auto target = guarantee.target_loss;
-  if (guarantee.criterion == Criterion::mean) return fmt::format("every mean is above {}", target.value_or(0));
+  if (guarantee.criterion == study::Criterion::mean) return fmt::format("every mean is above {}", target.value_or(0));
   if (target) {
     return fmt::format("no candidate reaches the target_loss of {} in {} of its trainings", *target,
                        percent(guarantee.rival_quantile));
@@ -147,7 +147,7 @@ double share_above(const Log& log, double limit) {
 
 /// Losses at the cap are all alike to the race, so under a low cap any candidate may win.
 std::optional<std::string> low_cap(const Log& log) {
-  const double cap = *log.study.contest.guarantee.loss_cap;
+  const double cap = *log.study.config.guarantee.loss_cap;
   const double capped = share_above(log, std::nextafter(cap, -kInfinity));
   if (capped <= kMostCapped) return {};
   return fmt::format(
@@ -159,7 +159,7 @@ std::optional<std::string> low_cap(const Log& log) {
 
 /// Rivals are judged at `rival_quantile`. If even the winner's loss there is a failed run's, all of theirs may be.
 std::optional<std::string> weak_comparison(const Log& log) {
-  const auto& guarantee = log.study.contest.guarantee;
+  const auto& guarantee = log.study.config.guarantee;
   const double failures = share_above(log, far_above(log.standing.summary.loss_bound));
   if (failures <= 1 - guarantee.rival_quantile) return {};
   return fmt::format(
@@ -206,17 +206,18 @@ std::string_view front_title(const Log& log) {
 }
 
 std::string sampling_caveat(const Log& log) {
-  if (log.study.contest.rule == Rule::exhaustive) return "These are observed losses, and prove nothing.";
+  if (log.study.config.rule == study::Rule::exhaustive) return "These are observed losses, and prove nothing.";
   return "The race chose how often to train each, so these observed losses rank roughly and prove nothing.";
 }
 
 std::string describe_failures(const Log& log) {
-  std::array<std::uint64_t, kEndingNames.size()> endings{};
+  std::array<std::uint64_t, protocol::kEndingNames.size()> endings{};
   for (const auto& run : log.runs) endings[static_cast<int>(run.ending)] += is_counted(log, run);
   std::uint64_t failures = 0;
   std::vector<std::string> ways;
-  for (const auto& [ending, words] : {std::pair(Ending::diverged, "diverged"), std::pair(Ending::failed, "failed"),
-                                      std::pair(Ending::timed_out, "reached run_timeout")}) {
+  for (const auto& [ending, words] :
+       {std::pair(protocol::Ending::diverged, "diverged"), std::pair(protocol::Ending::failed, "failed"),
+        std::pair(protocol::Ending::timed_out, "reached run_timeout")}) {
     const auto count = endings[static_cast<int>(ending)];
     failures += count;
     if (count > 0) ways.push_back(fmt::format("{} {}", with_commas(count), words));
@@ -231,41 +232,41 @@ std::string describe_failures(const Log& log) {
 }
 
 std::string citation(const Log& log) {
-  const auto& contest = log.study.contest;
+  const auto& config = log.study.config;
   const auto& summary = log.standing.summary;
   const auto& versions = log.starts.back().versions;
   const auto race = fmt::format("{} {} race, after {}", is_final(summary.status) ? "a" : "an unfinished",
                                 versions.substr(0, versions.find(" (")), effort_of(log));
-  const auto confidence = percent(contest.guarantee.confidence);
+  const auto confidence = percent(config.guarantee.confidence);
   if (summary.status == Status::none_qualifies) {
     return fmt::format("In {}, none qualified: at {} confidence, {}.", race, confidence,
-                       why_none_qualifies(contest.guarantee));
+                       why_none_qualifies(config.guarantee));
   }
   if (!summary.winner) return {};
   const auto front = fmt::format("In {}, the {} was {}", race, front_title(log),
                                  identify(log.study, log.study.candidates[*summary.winner]));
-  if (!certifies(contest) || summary.loss_bound == kInfinity) {
+  if (!study::certifies(config) || summary.loss_bound == kInfinity) {
     return fmt::format("{}, by its observed {} and with no statistical guarantee.", front,
-                       criterion_name(contest.guarantee));
+                       criterion_name(config.guarantee));
   }
   const auto claim = fmt::format("{}: at {} confidence, {}", front, confidence, robustness(log));
-  if (summary.status == Status::certified && contest.guarantee.tight_bound) {
-    return fmt::format("{}, a bound at most {} above the best {} of any candidate.", claim,
-                       allowance(contest.guarantee), rival_criterion_name(contest.guarantee));
+  if (summary.status == Status::certified && config.guarantee.tight_bound) {
+    return fmt::format("{}, a bound at most {} above the best {} of any candidate.", claim, allowance(config.guarantee),
+                       rival_criterion_name(config.guarantee));
   }
   const bool compared = summary.status == Status::certified || std::isfinite(summary.floor);
   return fmt::format("{}{}.", claim, compared ? ", and " + competitiveness(log) : "");
 }
 
 Verdict word_verdict(const Log& log) {
-  const auto& contest = log.study.contest;
+  const auto& config = log.study.config;
   const auto& summary = log.standing.summary;
   Verdict verdict{headline(log)};
   const auto say = [&](std::string label, std::string text) {
     verdict.statements.push_back({std::move(label), std::move(text)});
   };
   if (summary.status == Status::none_qualifies) {
-    say("because", why_none_qualifies(contest.guarantee));
+    say("because", why_none_qualifies(config.guarantee));
     if (auto failures = describe_failures(log); !failures.empty()) say("failures", std::move(failures));
     return verdict;
   }
@@ -273,17 +274,18 @@ Verdict word_verdict(const Log& log) {
 
   const auto& winner = log.study.candidates[*summary.winner];
   say(std::string(front_title(log)), describe_candidate(winner));
-  if (certifies(contest) && summary.loss_bound < kInfinity) {
+  if (study::certifies(config) && summary.loss_bound < kInfinity) {
     say("robust", robustness(log));
     const bool open = summary.status != Status::certified && std::isfinite(summary.floor);
     say("competitive", competitiveness(log) + (open ? "; the race ends when that meets the bound" : ""));
-    for (auto caution : {by_quantile(contest.guarantee) ? weak_comparison(log) : low_cap(log), no_randomness(log)}) {
+    for (auto caution :
+         {study::by_quantile(config.guarantee) ? weak_comparison(log) : low_cap(log), no_randomness(log)}) {
       if (caution) say("caution", std::move(*caution));
     }
   } else {
     const auto& standing = log.standing.candidates[*summary.winner];
     say("observed",
-        fmt::format("a {} of {} in {}, which promises nothing about the next", criterion_name(contest.guarantee),
+        fmt::format("a {} of {} in {}, which promises nothing about the next", criterion_name(config.guarantee),
                     format_loss(standing.score), counted(standing.runs, "training")));
   }
   return verdict;

@@ -4,9 +4,9 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <set>
 
-#include "common/hdf5.hpp"
-#include "common/hdf5_archive.hpp"
-#include "common/trouble.hpp"
+#include "common/base/error_info.hpp"
+#include "common/io/hdf5.hpp"
+#include "common/io/hdf5_archive.hpp"
 #include "scheduler/log/log_file.hpp"
 
 namespace qrace {
@@ -17,10 +17,10 @@ Json terms_of(const Json& tables) {
   Settings top(tables, "the study");
   Settings guarantee(tables.value("guarantee", Json()), "[guarantee]");
   Settings race(tables.value("race", Json()), "[race]");
-  read_contest(guarantee, race);
+  study::read_race_config(guarantee, race);
   Json terms = guarantee.resolved();
   terms.update(race.resolved());
-  terms["seed"] = top.whole("seed", kNonNegative, Study().seed);
+  terms["seed"] = top.whole("seed", kNonNegative, study::Study().seed);
   return terms;
 }
 
@@ -35,7 +35,7 @@ Json comparable(const std::string& key, const Json& value) {
 /// have moved.
 void compare_data(const Json& written, const Json& used, std::vector<std::string>& findings) {
   for (const auto& [key, value] : written.items()) {
-    if (std::ranges::count(kDataPathKeys, key) > 0) continue;
+    if (std::ranges::count(study::kDataPathKeys, key) > 0) continue;
     const bool is_set = used.contains(key);
     if (is_set && comparable(key, used[key]) == comparable(key, value)) continue;
     findings.push_back(fmt::format("\"{}\" of [data] is {} in the log, and {} in the study's text", key,
@@ -44,19 +44,19 @@ void compare_data(const Json& written, const Json& used, std::vector<std::string
 }
 
 template <class T>
-std::vector<T> column(const ArchiveReader& group, const char* name) {
+std::vector<T> column(const io::ArchiveReader& group, const char* name) {
   std::vector<T> values;
   group.column(name, values);
   return values;
 }
 
-std::string text_attribute(const ArchiveReader& group, const char* name) {
+std::string text_attribute(const io::ArchiveReader& group, const char* name) {
   std::string text;
   if (group.has_attribute(name)) group.attribute(name, text);
   return text;
 }
 
-bool counted_agrees(const ArchiveReader& root) {
+bool counted_agrees(const io::ArchiveReader& root) {
   const auto runs = root.group("runs");
   const auto candidates = column<std::uint32_t>(runs, "candidate");
   const auto instances = column<std::uint32_t>(runs, "instance");
@@ -66,7 +66,7 @@ bool counted_agrees(const ArchiveReader& root) {
   return expected == column<std::uint8_t>(runs, "counted");
 }
 
-bool seal_holds(const ArchiveReader& root) {
+bool seal_holds(const io::ArchiveReader& root) {
   const auto certificate = root.group("certificate");
 
   std::uint32_t seal = 0;
@@ -78,10 +78,10 @@ bool seal_holds(const ArchiveReader& root) {
 
 }  // namespace
 
-std::vector<std::string> compare_with_text(const Study& study) {
+std::vector<std::string> compare_with_text(const study::Study& study) {
   std::vector<std::string> findings;
   try {
-    const auto tables = parse_tables(study.file, study.text);
+    const auto tables = study::parse_tables(study.file, study.text);
     compare_data(tables.value("data", Json()), study.settings.value("data", Json()), findings);
     const auto written = terms_of(tables);
     const auto used = terms_of(study.settings);
@@ -103,10 +103,10 @@ std::vector<std::string> compare_with_text(const Study& study) {
 
 std::vector<std::string> compare_copies(const std::filesystem::path& file) {
   // One open file is one moment of a live race, though perhaps a later one than was read before.
-  const auto archive = open_hdf5(file);
+  const auto archive = io::open_hdf5(file);
   std::vector<std::string> findings;
   try {
-    const ArchiveReader root(archive.openGroup("/"));
+    const io::ArchiveReader root(archive.openGroup("/"));
     const auto certificate = root.group("certificate");
     const auto settings = Json::parse(text_attribute(root.group("study"), "settings"));
     if (Json::parse(text_attribute(certificate, "guarantee")) != settings.at("guarantee")) {
@@ -122,7 +122,7 @@ std::vector<std::string> compare_copies(const std::filesystem::path& file) {
       findings.emplace_back("a loss or a rank was changed after the log was written: its seal is broken");
     if (!counted_agrees(root)) findings.emplace_back("/runs/counted disagrees with /candidates/runs");
   } catch (...) {
-    findings.push_back("this log is damaged: " + current_trouble().message);
+    findings.push_back("this log is damaged: " + current_error().message);
   }
   return findings;
 }

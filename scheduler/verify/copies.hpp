@@ -10,7 +10,7 @@
 namespace qrace {
 
 /// The seed, [guarantee] and [race] that the race used, against those in the study's text.
-std::vector<std::string> compare_with_text(const Study& study);
+std::vector<std::string> compare_with_text(const study::Study& study);
 
 /// What a log's file repeats for people, and qrace itself never reads: the guarantee, the winner's name, which
 /// runs count, and the seal. The file must be one that read_log accepts.

@@ -10,14 +10,14 @@ namespace qrace {
 
 std::vector<RunId> fresh_runs(std::uint32_t candidate, std::uint32_t count) {
   std::vector<RunId> runs(count);
-  for (std::uint32_t i = 0; i < count; ++i) runs[i] = {candidate, kMostInstances + i};
+  for (std::uint32_t i = 0; i < count; ++i) runs[i] = {candidate, study::kMostInstances + i};
   return runs;
 }
 
-Retraining judge_retraining(const Guarantee& guarantee, double bound, std::span<const double> losses) {
+Retraining judge_retraining(const study::Guarantee& guarantee, double bound, std::span<const double> losses) {
   Retraining result{.runs = losses.size()};
   for (const double loss : losses) result.within += loss <= bound;
-  if (by_quantile(guarantee)) {
+  if (study::by_quantile(guarantee)) {
     // Clopper and Pearson's interval.
     using Binomial = boost::math::binomial_distribution<>;
     const double tail = (1 - guarantee.confidence) / 2;

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "common/contest.hpp"
+#include "common/study/race_config.hpp"
 
 // A certificate put to the test of trainings that had no part in it.
 namespace qrace {
@@ -25,6 +25,6 @@ struct Retraining {
 };
 
 /// There must be a loss.
-Retraining judge_retraining(const Guarantee& guarantee, double bound, std::span<const double> losses);
+Retraining judge_retraining(const study::Guarantee& guarantee, double bound, std::span<const double> losses);
 
 }  // namespace qrace

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 #include "scheduler/log/log_file.hpp"
 #include "scheduler/race/verdict.hpp"
 #include "scheduler/verify/copies.hpp"
@@ -35,11 +35,11 @@ class Tally {
   std::string first_;
 };
 
-void check_names(const Study& study, Findings& findings) {
+void check_names(const study::Study& study, Findings& findings) {
   Tally names;
   for (const auto& candidate : study.candidates) {
     Seed attempt = 0;
-    while (attempt < kNameAttempts && candidate_name(candidate.parameters, attempt) != candidate.name) ++attempt;
+    while (attempt < kNameAttempts && study::candidate_name(candidate.parameters, attempt) != candidate.name) ++attempt;
     if (attempt == kNameAttempts) names.add("the name {} is not that of its parameters", candidate.name);
   }
   names.report(findings);
@@ -50,11 +50,11 @@ void check_runs(const Log& log, Findings& findings) {
   Tally endings;
   for (const auto& run : log.runs) {
     const auto& candidate = log.study.candidates[run.run.candidate];
-    if (const auto seed = training_seed(log.study.seed, candidate, run.run.instance); seed != run.seed) {
+    if (const auto seed = study::training_seed(log.study.seed, candidate, run.run.instance); seed != run.seed) {
       seeds.add("instance {} of {} has the seed {}, and the study gives {}", run.run.instance, candidate.name, run.seed,
                 seed);
     }
-    if (run.ending == Ending::trained ? !std::isfinite(run.loss) : run.loss != kInfinity) {
+    if (run.ending == protocol::Ending::trained ? !std::isfinite(run.loss) : run.loss != kInfinity) {
       endings.add("instance {} of {} ended as \"{}\" with a loss of {}", run.run.instance, candidate.name,
                   name_of(run.ending), run.loss);
     }
@@ -65,7 +65,7 @@ void check_runs(const Log& log, Findings& findings) {
 
 /// Each candidate's own numbers, which depend on more of the losses than the certificate does.
 void check_candidates(const Log& log, const Losses& losses, std::span<const Interval> bounds, Findings& findings) {
-  const auto& guarantee = log.study.contest.guarantee;
+  const auto& guarantee = log.study.config.guarantee;
   Tally numbers;
   Tally fates;
   for (std::uint32_t index = 0; index < bounds.size(); ++index) {
@@ -89,7 +89,7 @@ void check_candidates(const Log& log, const Losses& losses, std::span<const Inte
 /// The audit refuses an ending that is not earned. This refuses the statuses that it lets pass.
 void check_status(const Log& log, Findings& findings) {
   const auto& [summary, candidates, rounds, ranks] = log.standing;
-  const auto& guarantee = log.study.contest.guarantee;
+  const auto& guarantee = log.study.config.guarantee;
   const auto refuse = [&](std::string_view reason) {
     findings.push_back(fmt::format("the status is \"{}\", but {}", name_of(summary.status), reason));
   };
@@ -97,7 +97,7 @@ void check_status(const Log& log, Findings& findings) {
       candidates.size() - std::ranges::count(candidates, Fate::eliminated, &CandidateStanding::fate);
   const bool between_rounds = !rounds.empty() && rounds.back().summary.runs == summary.runs;
   const bool winner_alone = !guarantee.tight_bound && survivors == 1 && acceptable(guarantee, summary.loss_bound);
-  const bool may_train = std::ranges::max(candidates, {}, &CandidateStanding::runs).runs < kMostInstances;
+  const bool may_train = std::ranges::max(candidates, {}, &CandidateStanding::runs).runs < study::kMostInstances;
   const auto budget = log.starts.back().max_runs;
   if (summary.status == Status::uncertified) {
     refuse("the study's rule certifies");
@@ -151,7 +151,7 @@ void check_by_replay(const Log& log, Findings& findings) {
   Tally scores;
   for (std::size_t index = 0; index < found.candidates.size(); ++index) {
     const double logged = log.standing.candidates[index].score;
-    if (agree(log.study.contest.guarantee, logged, found.candidates[index].score)) continue;
+    if (agree(log.study.config.guarantee, logged, found.candidates[index].score)) continue;
     scores.add("the score of {} is logged as {}, and its losses give {}", log.study.candidates[index].name, logged,
                found.candidates[index].score);
   }
@@ -166,10 +166,10 @@ Verification verify(Log log) {
   check_names(log.study, findings);
   check_runs(log, findings);
   check_rounds(log.standing, findings);
-  if (certifies(log.study.contest)) {
+  if (study::certifies(log.study.config)) {
     auto losses = counted_losses(log);
     for (auto& series : losses) std::ranges::transform(series, series.begin(), as_loss);
-    result.audit = audit(log.study.contest.guarantee, losses, log.standing.ranks, log.standing.summary);
+    result.audit = audit(log.study.config.guarantee, losses, log.standing.ranks, log.standing.summary);
     findings.insert(findings.end(), result.audit->findings.begin(), result.audit->findings.end());
     check_candidates(log, losses, result.audit->bounds, findings);
     check_status(log, findings);

@@ -1,14 +1,14 @@
 // What the command family adds to a run, for a trainer that does nothing. Target: under 1 ms in persistent mode.
 #include <benchmark/benchmark.h>
 
-#include "worker/command/trainer.hpp"
+#include "worker/families/command/trainer.hpp"
 
 namespace qrace {
 namespace {
 
-struct Checker final : Supervisor {
+struct Checker final : protocol::Supervisor {
   bool wanted(std::size_t /*job*/) override { return true; }
-  void finish(std::size_t /*job*/, Outcome outcome) override {
+  void finish(std::size_t /*job*/, protocol::Outcome outcome) override {
     if (outcome.loss != 1) throw Error("the trainer failed: {}", outcome.note);
   }
 };
@@ -17,9 +17,10 @@ constexpr const char* kServer = R"(import json, sys
 for line in sys.stdin: print(json.dumps(dict(id=json.loads(line)["id"], loss=1))))";
 
 void run(benchmark::State& state, const std::vector<std::string>& command, bool is_persistent) {
-  const Workplace workplace{.output_directory = std::filesystem::temp_directory_path() / "qrace-command-overhead"};
-  const auto trainer = make_command_trainer(workplace);
-  const Job job{.parameters = Json{{"command", command}, {"persistent", is_persistent}, {"lr", 0.1}}.dump()};
+  const families::TrainerContext context{.output_directory =
+                                             std::filesystem::temp_directory_path() / "qrace-command-overhead"};
+  const auto trainer = command::make_command_trainer(context);
+  const protocol::Job job{.parameters = Json{{"command", command}, {"persistent", is_persistent}, {"lr", 0.1}}.dump()};
   Checker checker;
   trainer->train({&job, 1}, checker);
   while (state.KeepRunning()) trainer->train({&job, 1}, checker);

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <ctime>
 
-#include "worker/cpu/kernels.hpp"
+#include "worker/engines/cpu/kernels.hpp"
 
 namespace {
 

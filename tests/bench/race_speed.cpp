@@ -22,7 +22,7 @@ Table made_up_table(std::size_t candidates) {
   return table;
 }
 
-void race(benchmark::State& state, Rule rule) {
+void race(benchmark::State& state, study::Rule rule) {
   const Table table = made_up_table(state.range(0));
   std::uint64_t runs = 0;
   for ([[maybe_unused]] const auto iteration : state) {
@@ -33,19 +33,19 @@ void race(benchmark::State& state, Rule rule) {
 }
 
 void rank_tables(benchmark::State& state, double quantile, double rival_quantile) {
-  const Guarantee guarantee{.quantile = quantile, .rival_quantile = rival_quantile};
+  const study::Guarantee guarantee{.quantile = quantile, .rival_quantile = rival_quantile};
   RankTables tables;
   for ([[maybe_unused]] const auto iteration : state) {
     Ranks ranks(guarantee, state.range(0));
-    state.counters["cap"] = ranks.reach(kMostInstances);
+    state.counters["cap"] = ranks.reach(study::kMostInstances);
     tables = ranks.tables();
   }
   state.counters["error_percent"] = 100 * table_errors(guarantee, tables).total(state.range(0));
 }
 
-BENCHMARK_CAPTURE(race, certified, Rule::certified)->Arg(6912)->Arg(100'000)->Unit(benchmark::kMillisecond);
-BENCHMARK_CAPTURE(race, lockstep, Rule::lockstep)->Arg(6912)->Unit(benchmark::kMillisecond);
-BENCHMARK_CAPTURE(race, exhaustive, Rule::exhaustive)->Arg(100'000)->Unit(benchmark::kMillisecond);
+BENCHMARK_CAPTURE(race, certified, study::Rule::certified)->Arg(6912)->Arg(100'000)->Unit(benchmark::kMillisecond);
+BENCHMARK_CAPTURE(race, lockstep, study::Rule::lockstep)->Arg(6912)->Unit(benchmark::kMillisecond);
+BENCHMARK_CAPTURE(race, exhaustive, study::Rule::exhaustive)->Arg(100'000)->Unit(benchmark::kMillisecond);
 BENCHMARK_CAPTURE(rank_tables, defaults, 0.9, 0.95)->Arg(48)->Arg(6912)->Arg(100'000)->Unit(benchmark::kMillisecond);
 BENCHMARK_CAPTURE(rank_tables, median, 0.5, 0.55)->Arg(6912)->Unit(benchmark::kMillisecond);
 BENCHMARK_CAPTURE(rank_tables, high_quantile, 0.999, 0.9995)->Arg(6912)->Unit(benchmark::kMillisecond);

@@ -7,17 +7,17 @@
 #include <ctime>
 #include <iostream>
 
-#include "common/private_memory.hpp"
+#include "common/platform/private_memory.hpp"
 #include "worker/data/load.hpp"
-#include "worker/network/backend.hpp"
-#include "worker/network/training.hpp"
+#include "worker/engines/devices/backend.hpp"
+#include "worker/families/network/training.hpp"
 
 namespace qrace {
 namespace {
 
-Json to_json(std::span<const Unit> units) {
+Json to_json(std::span<const nn::Unit> units) {
   Json list = Json::array();
-  for (const Unit unit : units) list.push_back({unit.offset, unit.size});
+  for (const nn::Unit unit : units) list.push_back({unit.offset, unit.size});
   return list;
 }
 
@@ -26,20 +26,18 @@ Json to_json(std::span<const Number> numbers) {
   return std::vector(numbers.begin(), numbers.end());
 }
 
-void add_details(Json& answer, Engine& engine, const Training& training, const Network& network) {
-  const Recipe& recipe = training.recipe;
-  Random random(recipe.sampling.subsample_seed(training.seed));
-  auto subsample = draw_subsample(engine.data(), recipe.sampling.train_size, random);
-  const auto fitted = std::span(subsample).first(recipe.fit_size());
-  for (std::size_t epoch = 0; epoch < recipe.epochs; ++epoch) {
-    random.sample_to_front(fitted, fitted.size());
-    answer["orders"].push_back(to_json<std::uint32_t>(fitted));
+void add_details(Json& answer, engines::EngineChain& engines, const network::Training& training,
+                 const nn::Network& network) {
+  engines::TrainingPlan plan = network::make_plan(engines.select(network.architecture), training);
+  for (std::size_t epoch = 0; epoch < plan.batches.epochs; ++epoch) {
+    plan.shuffle.sample_to_front(std::span(plan.fit), plan.fit.size());
+    answer["orders"].push_back(plan.fit);
   }
-  answer["validation"] = to_json<std::uint32_t>(std::span(subsample).subspan(fitted.size()));
-  answer["test"] = to_json(engine.data().test);
-  answer["initial_weights"] = initial_weights(recipe.architecture, recipe.sampling.weights_seed(training.seed));
+  answer["validation"] = plan.validate;
+  answer["test"] = to_json(plan.test);
+  answer["initial_weights"] = plan.initial.weights;
   answer["weights"] = network.weights;
-  answer["predictions"] = predict(engine, network, engine.data().test);
+  answer["predictions"] = engines.predict(network, plan.test);
   answer["scaling"] = {{"cells", to_json(network.scaling.cells)},
                        {"extras", to_json(network.scaling.extras)},
                        {"outputs", to_json(network.scaling.outputs)},
@@ -48,35 +46,38 @@ void add_details(Json& answer, Engine& engine, const Training& training, const N
 
 /// A data set on a device. It lasts from request to request, as it does in a worker.
 struct Bench {
-  Bench(const Json& table, Device device)
-      : data(load_data(read_data_spec(table), ".", 1, memory).dataset), engine(make_engine(device, data)) {}
+  Bench(const Json& table, protocol::Device device)
+      : data(data::load_data(data::read_data_spec(table), ".", 1, memory).dataset),
+        engines(devices::make_engines(device, data)) {}
 
-  PrivateMemory memory;
-  Dataset data;
-  std::unique_ptr<Engine> engine;
+  platform::PrivateMemory memory;
+  data::Dataset data;
+  engines::EngineChain engines;
 };
 
-Json train(Engine& engine, const Json& request) {
+Json train(engines::EngineChain& engines, const Json& request) {
   const std::clock_t start = std::clock();
-  std::vector<Training> trainings;
+  std::vector<network::Training> trainings;
   for (const Json& run : request.at("runs")) {
     Settings settings(run.at("keys"), "[[candidates]]");
-    trainings.push_back({read_recipe(settings, engine.data().layout), run.at("seed")});
+    trainings.push_back({network::read_recipe(settings, engines.data().layout), run.at("seed")});
     settings.reject_unknown();
   }
-  std::vector<Trained> results(trainings.size());
-  train_cohort(
-      engine, trainings, [](std::size_t) { return true; },
-      [&](std::size_t i, Trained trained) { results[i] = std::move(trained); });
+  std::vector<models::TrainedSum> results(trainings.size());
+  network::train_cohort(engines, trainings,
+                        {[](std::size_t) { return true; },
+                         [&](std::size_t i, models::TrainedSum trained) { results[i] = std::move(trained); }});
 
   Json answer{{"seconds", static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC}};
   for (std::size_t i = 0; i < results.size(); ++i) {
-    const auto& [outcome, network] = results[i];
+    const auto& outcome = results[i].outcome;
+    const auto& network = results[i].networks.front();
     Json run{{"loss", outcome.loss},
              {"ending", name_of(outcome.ending)},
              {"curve", outcome.curve},
+             {"engine", name_of(outcome.engine)},
              {"parameters", network.weights.size()}};
-    if (request.value("details", false)) add_details(run, engine, trainings[i], network);
+    if (request.value("details", false)) add_details(run, engines, trainings[i], network);
     answer["runs"].push_back(std::move(run));
   }
   return answer;
@@ -89,12 +90,13 @@ void serve() {
     const Json request = Json::parse(line);
     Json answer;
     try {
-      const Backend backend = choose_backend(Settings(request, "").choice("device", kDeviceNames, Device::cpu));
+      const devices::Backend backend = devices::choose_backend(
+          Settings(request, "").choice("device", protocol::kDeviceNames, protocol::Device::cpu));
       if (const Json wanted{request.at("data"), backend.kind}; wanted != held) {
         bench = std::make_unique<Bench>(request.at("data"), backend.device);
         held = wanted;
       }
-      answer = train(*bench->engine, request);
+      answer = train(bench->engines, request);
       answer["backend"] = {backend.kind, backend.detail};
     } catch (const InputError& error) {
       answer = {{"error", error.what()}};

@@ -5,10 +5,10 @@
 #include <ctime>
 #include <fstream>
 
-#include "common/private_memory.hpp"
+#include "common/platform/private_memory.hpp"
 #include "common/study/study.hpp"
 #include "worker/data/load.hpp"
-#include "worker/families.hpp"
+#include "worker/families/registry.hpp"
 
 namespace qrace {
 namespace {
@@ -30,11 +30,12 @@ double peak_bytes() {
   return 1024 * kilobytes;
 }
 
-Json describe_data(const Study& study, bool with_values) {
-  PrivateMemory memory;
+Json describe_data(const study::Study& study, bool with_values) {
+  platform::PrivateMemory memory;
   const double bytes_before = peak_bytes();
   const double start = cpu_seconds();
-  const auto loaded = load_data(read_data_spec(study.settings["data"]), study.file.parent_path(), study.seed, memory);
+  const auto loaded =
+      data::load_data(data::read_data_spec(study.settings["data"]), study.file.parent_path(), study.seed, memory);
   const auto& data = loaded.dataset;
   const auto& layout = data.layout;
   Json result{{"load_seconds", cpu_seconds() - start},
@@ -57,9 +58,9 @@ Json describe_data(const Study& study, bool with_values) {
 
 Json probe(const std::vector<std::string>& arguments) {
   const double start = cpu_seconds();
-  const auto study = read_study(arguments.at(0), candidate_reader);
+  const auto study = study::read_study(arguments.at(0), families::candidate_reader);
   if (arguments.size() == 3) {
-    const auto inputs = load_inputs(read_data_spec(study.settings["data"]), arguments[2]);
+    const auto inputs = data::load_inputs(data::read_data_spec(study.settings["data"]), arguments[2]);
     return {{"cells", inputs.cells}, {"scalars", inputs.scalars}};
   }
   Json result{{"read_seconds", cpu_seconds() - start}, {"settings", study.settings}};

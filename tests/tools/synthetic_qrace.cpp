@@ -6,11 +6,11 @@
 #include <cmath>
 #include <random>
 
-#include "common/clock.hpp"
-#include "common/launcher.hpp"
-#include "common/node.hpp"
+#include "common/base/clock.hpp"
+#include "common/platform/launcher.hpp"
+#include "common/platform/node.hpp"
 #include "scheduler/cli/program.hpp"
-#include "worker/loop/serve.hpp"
+#include "worker/runtime/serve.hpp"
 
 namespace qrace {
 namespace {
@@ -31,17 +31,17 @@ struct Model {
 
 bool is_rank(const char* variable) {
   const char* rank = std::getenv(variable);
-  return rank && std::to_string(launch_rank()) == rank;
+  return rank && std::to_string(platform::launch_rank()) == rank;
 }
 
-class SyntheticTrainer final : public Trainer {
+class SyntheticTrainer final : public protocol::Trainer {
  public:
-  void train(std::span<const Job> jobs, Supervisor& supervisor) override {
+  void train(std::span<const protocol::Job> jobs, protocol::Supervisor& supervisor) override {
     for (std::size_t job = 0; job < jobs.size(); ++job) train(jobs, job, supervisor);
   }
 
  private:
-  void train(std::span<const Job> jobs, std::size_t job, Supervisor& supervisor) {
+  void train(std::span<const protocol::Job> jobs, std::size_t job, protocol::Supervisor& supervisor) {
     supervisor.begin(job);
     Settings settings(Json::parse(jobs[job].parameters), "a job");
     const Model model(settings);
@@ -55,7 +55,7 @@ class SyntheticTrainer final : public Trainer {
     const double loss = model.level * std::exp(model.spread * random.normal());
     const bool diverges = random.uniform() < model.diverging;
     if (is_rank("QRACE_BROKEN_RANK") || random.uniform() < model.failing) {
-      supervisor.finish(job, {.ending = Ending::failed, .note = "the made-up trainer crashed"});
+      supervisor.finish(job, {.ending = protocol::Ending::failed, .note = "the made-up trainer crashed"});
     } else {
       supervisor.finish(job, {.loss = diverges ? std::nan("") : loss});
     }
@@ -64,16 +64,17 @@ class SyntheticTrainer final : public Trainer {
   Random chance_{std::random_device{}()};
 };
 
-Equipment equip(const Setup& setup, const Node& node) {
-  Equipment equipment{
-      .ready = {.backend = "synthetic", .placement = node.seat.host, .cohort_size = std::max(1U, setup.cohort_size)}};
-  while (equipment.trainers.size() < std::max(1U, setup.trainers)) {
-    equipment.trainers.push_back(std::make_unique<SyntheticTrainer>());
+runtime::WorkerSetup set_up_worker(const protocol::Setup& setup, const platform::Node& node) {
+  runtime::WorkerSetup worker{.ready = {.backend = "synthetic",
+                                        .placement = node.placement.host,
+                                        .cohort_size = std::max(1U, setup.cohort_size)}};
+  while (worker.trainers.size() < std::max(1U, setup.trainers)) {
+    worker.trainers.push_back(std::make_unique<SyntheticTrainer>());
   }
-  return equipment;
+  return worker;
 }
 
-CandidateTraits read_candidate(Settings& settings) {
+study::CandidateTraits read_candidate(Settings& settings) {
   const Model model(settings);
   return {.cohort_key = std::to_string(model.spread)};
 }
@@ -83,11 +84,11 @@ CandidateTraits read_candidate(Settings& settings) {
 
 int main(int argc, char** argv) {
   using namespace qrace;
-  Workshop workshop;
-  workshop.read_data = [](Settings*, const std::filesystem::path&) { return read_candidate; };
-  workshop.check_data = [](const Study&) { return 0; };
-  workshop.serve = [](Channel& channel, Node& node) {
-    return serve(channel, [&](const Setup& setup) { return equip(setup, node); });
+  protocol::WorkerApi api;
+  api.read_data = [](Settings*, const std::filesystem::path&) { return read_candidate; };
+  api.check_data = [](const study::Study&) { return 0; };
+  api.serve = [](protocol::Channel& channel, platform::Node& node) {
+    return runtime::serve(channel, [&](const protocol::Setup& setup) { return set_up_worker(setup, node); });
   };
-  return run_program(std::vector<std::string>(argv + 1, argv + argc), workshop);
+  return run_program(std::vector<std::string>(argv + 1, argv + argc), api);
 }

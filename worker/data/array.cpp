@@ -8,11 +8,11 @@
 #include <numeric>
 #include <ranges>
 
-#include "common/error.hpp"
-#include "common/text.hpp"
+#include "common/base/error.hpp"
+#include "common/base/text.hpp"
 #include "worker/data/storage.hpp"
 
-namespace qrace {
+namespace qrace::data {
 namespace {
 
 constexpr double kMostValuesAnEvent = 1e8;
@@ -153,4 +153,4 @@ std::string shape_text(std::span<const std::size_t> dimensions) {
   return dimensions.empty() ? "1" : fmt::format("{}", fmt::join(dimensions, " × "));
 }
 
-}  // namespace qrace
+}  // namespace qrace::data

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "common/hdf5.hpp"
+#include "common/io/hdf5.hpp"
 
-namespace qrace {
+namespace qrace::data {
 
 /// A numeric dataset, or a numeric field of a table, whose first axis counts events.
 class Array {
@@ -49,4 +49,4 @@ std::size_t product(std::span<const std::size_t> dimensions);
 /// "15 × 15"
 std::string shape_text(std::span<const std::size_t> dimensions);
 
-}  // namespace qrace
+}  // namespace qrace::data

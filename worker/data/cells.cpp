@@ -4,9 +4,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 
-namespace qrace {
+namespace qrace::data {
 namespace {
 
 /// A common grid may have this many times the cells of the layers that it holds. CaloGAN's has 7 times.
@@ -137,4 +137,4 @@ void scale_cells(std::span<float> cells, const DataSpec& spec) {
   }
 }
 
-}  // namespace qrace
+}  // namespace qrace::data

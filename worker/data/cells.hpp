@@ -6,7 +6,7 @@
 #include "worker/data/column.hpp"
 #include "worker/data/spec.hpp"
 
-namespace qrace {
+namespace qrace::data {
 
 /// Where the values of an event's inputs go among the cells of its Shape.
 ///
@@ -40,4 +40,4 @@ class CellMap {
 
 void scale_cells(std::span<float> cells, const DataSpec& spec);
 
-}  // namespace qrace
+}  // namespace qrace::data

@@ -7,9 +7,9 @@
 #include <numeric>
 #include <optional>
 
-#include "common/settings.hpp"
+#include "common/base/settings.hpp"
 
-namespace qrace {
+namespace qrace::data {
 namespace {
 
 using Values = std::span<const double>;
@@ -114,4 +114,4 @@ void Column::read(const Array::Visit& visit) const {
   });
 }
 
-}  // namespace qrace
+}  // namespace qrace::data

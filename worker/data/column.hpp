@@ -6,7 +6,7 @@
 
 #include "worker/data/array.hpp"
 
-namespace qrace {
+namespace qrace::data {
 
 /// Values that each event of one file has, as a study names them:
 ///
@@ -48,4 +48,4 @@ class Column {
   std::vector<std::size_t> dimensions_;
 };
 
-}  // namespace qrace
+}  // namespace qrace::data

@@ -5,7 +5,9 @@
 #include <span>
 #include <string_view>
 
-namespace qrace {
+#include "worker/data/loss_kind.hpp"
+
+namespace qrace::data {
 
 /// The cells of one event. They are stored with channels last: [height][width][channel]. A channel is a layer of a
 /// detector, or a column of flat inputs.
@@ -18,9 +20,6 @@ struct Shape {
   bool operator==(const Shape&) const = default;
 };
 
-/// What a training is scored by: a weighted mean over events and targets, under a root for the two RMSEs.
-/// `logistic` has one target of 0 or 1; `cross_entropy` has one target, the number of a class.
-enum class Loss { rmse, relative_rmse, mse, mae, relative_mae, pseudo_huber, logistic, cross_entropy };
 inline constexpr std::array<std::string_view, 8> kLossNames{
     "rmse", "relative_rmse", "mse", "mae", "relative_mae", "pseudo_huber", "logistic", "cross_entropy"};
 constexpr std::string_view name_of(Loss loss) { return kLossNames[static_cast<std::size_t>(loss)]; }
@@ -49,4 +48,4 @@ struct Dataset {
   std::span<const std::uint32_t> holdout;  ///< Scores only an exported model.
 };
 
-}  // namespace qrace
+}  // namespace qrace::data

@@ -14,10 +14,10 @@
 #include "worker/data/column.hpp"
 #include "worker/data/survey.hpp"
 
-namespace qrace {
+namespace qrace::data {
 namespace {
 
-using Item = Inventory::Item;
+using Item = protocol::Inventory::Item;
 using Items = std::vector<const Item*>;
 
 constexpr std::size_t kFewestEvents = 10;
@@ -103,7 +103,7 @@ std::vector<std::size_t> guess_shape(const Item* input) {
 }
 
 bool is_one_hot(const std::filesystem::path& file, const std::string& target) {
-  const Column column(open_hdf5(file), target, "target");
+  const Column column(io::open_hdf5(file), target, "target");
   if (column.width() < 2) return false;
   bool one_hot = true;
   column.read([&](std::size_t, std::span<const double> values) {
@@ -113,7 +113,7 @@ bool is_one_hot(const std::filesystem::path& file, const std::string& target) {
 }
 
 Loss guess_loss(const std::filesystem::path& file, const std::string& target, bool may_be_relative) {
-  const Column column(open_hdf5(file), target, "target");
+  const Column column(io::open_hdf5(file), target, "target");
   bool all_positive = true;
   bool all_whole = column.width() == 1;
   std::set<double> labels;
@@ -160,7 +160,7 @@ std::string layers_for(const DataLayout& layout) {
 
 }  // namespace
 
-std::string draft_study(const std::filesystem::path& file, std::span<const Inventory::Item> items) {
+std::string draft_study(const std::filesystem::path& file, std::span<const protocol::Inventory::Item> items) {
   const auto spec = guess_spec(file, items);
   const auto survey = survey_data(spec, "");
   // TOML reads JSON's texts.
@@ -196,4 +196,4 @@ epochs = 10
       layers_for(survey.layout));
 }
 
-}  // namespace qrace
+}  // namespace qrace::data

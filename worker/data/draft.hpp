@@ -4,12 +4,12 @@
 #include <span>
 #include <string>
 
-#include "common/inventory.hpp"
+#include "common/protocol/inventory.hpp"
 
-namespace qrace {
+namespace qrace::data {
 
 /// The text of a small study on `file`, whose inputs and target are guessed from the names and shapes of its items.
 /// Throws an InputError that says why, if no study on that guess would run.
-std::string draft_study(const std::filesystem::path& file, std::span<const Inventory::Item> items);
+std::string draft_study(const std::filesystem::path& file, std::span<const protocol::Inventory::Item> items);
 
-}  // namespace qrace
+}  // namespace qrace::data

@@ -4,15 +4,15 @@
 
 #include <algorithm>
 
-#include "common/error.hpp"
+#include "common/base/error.hpp"
 #include "worker/data/draft.hpp"
 #include "worker/data/storage.hpp"
 
-namespace qrace {
+namespace qrace::data {
 namespace {
 
 /// Adds an item of this type and, if that is a table, one for each field.
-void add_typed(Inventory::Item item, H5::DataType type, std::vector<Inventory::Item>& items) {
+void add_typed(protocol::Inventory::Item item, H5::DataType type, std::vector<protocol::Inventory::Item>& items) {
   const auto fields = field_names(type);
   for (const auto axis : unwrap_array(type)) item.shape.push_back(axis);
   item.type = type_name(type);
@@ -25,7 +25,7 @@ void add_typed(Inventory::Item item, H5::DataType type, std::vector<Inventory::I
   }
 }
 
-void add_member(const H5::H5File& file, const std::string& name, std::vector<Inventory::Item>& items) {
+void add_member(const H5::H5File& file, const std::string& name, std::vector<protocol::Inventory::Item>& items) {
   const auto target = link_target(file, name);
   const auto kind = kind_of_member(file, name);
   std::vector<std::string> storage;
@@ -50,9 +50,9 @@ void add_member(const H5::H5File& file, const std::string& name, std::vector<Inv
 
 }  // namespace
 
-Inventory take_inventory(const std::filesystem::path& file) {
-  const auto opened = open_hdf5(file);
-  Inventory inventory;
+protocol::Inventory take_inventory(const std::filesystem::path& file) {
+  const auto opened = io::open_hdf5(file);
+  protocol::Inventory inventory;
   std::vector<std::string> names;
   try {
     names = member_names(opened, true);
@@ -74,4 +74,4 @@ Inventory take_inventory(const std::filesystem::path& file) {
   return inventory;
 }
 
-}  // namespace qrace
+}  // namespace qrace::data

@@ -2,11 +2,11 @@
 
 #include <filesystem>
 
-#include "common/inventory.hpp"
+#include "common/protocol/inventory.hpp"
 
-namespace qrace {
+namespace qrace::data {
 
 /// Lists any HDF5 file, and drafts a study for it. Throws InputError if the file cannot be opened.
-Inventory take_inventory(const std::filesystem::path& file);
+protocol::Inventory take_inventory(const std::filesystem::path& file);
 
-}  // namespace qrace
+}  // namespace qrace::data

@@ -10,18 +10,18 @@
 #include <limits>
 #include <numeric>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 #include "worker/data/memory_limit.hpp"
 #include "worker/data/source.hpp"
 #include "worker/data/survey.hpp"
 
-namespace qrace {
+namespace qrace::data {
 namespace {
 
 using Values = std::span<const double>;
 
 /// All that the other workers of a node need in order to find their way in the shared block.
-struct Census {
+struct SharedLayout {
   DataLayout layout;
   std::size_t events = 0;
   std::size_t test_size = 0;
@@ -31,7 +31,7 @@ struct Census {
 
 /// Where the parts of the shared block lie. With a null `base`, only `bytes` means anything.
 struct Block {
-  Block(const Census& census, std::byte* base) {
+  Block(const SharedLayout& census, std::byte* base) {
     const auto take = [&]<class T>(std::span<T>& part, std::size_t count) {
       if (base) part = {reinterpret_cast<T*>(base + bytes), count};
       bytes += (count * sizeof(T) + 63) / 64 * 64;
@@ -210,12 +210,14 @@ Seed fingerprint_of(const Block& block, Shape shape) {
 
 }  // namespace
 
-LoadedData load_data(const DataSpec& spec, const std::filesystem::path& directory, Seed seed, NodeMemory& memory) {
+LoadedData load_data(const DataSpec& spec, const std::filesystem::path& directory, Seed seed,
+                     platform::NodeMemory& memory) {
   std::optional<Survey> survey;
-  Census census;
+  SharedLayout census;
   const auto shared_census = memory.share(sizeof census, [&](std::span<std::byte> bytes) {
     survey = survey_data(spec, directory);
-    const Census own{survey->layout, survey->events, survey->test_size, spec.holdout_size, spec.weight.has_value()};
+    const SharedLayout own{survey->layout, survey->events, survey->test_size, spec.holdout_size,
+                           spec.weight.has_value()};
     const auto shape = own.layout.shape;
     const double values = 1.0 * own.events * (shape.cells() + own.layout.scalars + own.layout.targets + 2);
     check_fits(values * sizeof(float), survey->files[0].path, spec, own.events, shape,
@@ -261,4 +263,4 @@ Inputs load_inputs(DataSpec spec, const std::filesystem::path& file) {
   return inputs;
 }
 
-}  // namespace qrace
+}  // namespace qrace::data

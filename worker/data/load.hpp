@@ -3,11 +3,11 @@
 #include <filesystem>
 #include <vector>
 
-#include "common/node_memory.hpp"
-#include "common/random.hpp"
+#include "common/base/random.hpp"
+#include "common/platform/node_memory.hpp"
 #include "worker/data/spec.hpp"
 
-namespace qrace {
+namespace qrace::data {
 
 struct LoadedData {
   Dataset dataset;
@@ -20,7 +20,8 @@ struct LoadedData {
 /// Reads and checks all events, and sets the test and holdout events aside at random, by the study's seed. Only the
 /// worker that fills `memory` opens the files, whose paths are relative to `directory`. Throws an InputError that
 /// names the file, the dataset and the event.
-LoadedData load_data(const DataSpec& spec, const std::filesystem::path& directory, Seed seed, NodeMemory& memory);
+LoadedData load_data(const DataSpec& spec, const std::filesystem::path& directory, Seed seed,
+                     platform::NodeMemory& memory);
 
 /// What a model sees of some events.
 struct Inputs {
@@ -35,4 +36,4 @@ struct Inputs {
 /// Throws InputError.
 Inputs load_inputs(DataSpec spec, const std::filesystem::path& file);
 
-}  // namespace qrace
+}  // namespace qrace::data

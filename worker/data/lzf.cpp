@@ -6,7 +6,7 @@
 #include <mutex>
 #include <utility>
 
-namespace qrace {
+namespace qrace::data {
 namespace {
 
 constexpr H5Z_filter_t kLzfFilter = 32000;
@@ -63,4 +63,4 @@ void register_lzf() {
   });
 }
 
-}  // namespace qrace
+}  // namespace qrace::data

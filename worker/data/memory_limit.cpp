@@ -7,7 +7,7 @@
 #include <fstream>
 #include <string>
 
-namespace qrace {
+namespace qrace::data {
 
 std::uint64_t memory_limit(const std::filesystem::path& root) {
   std::uint64_t limit = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
@@ -28,4 +28,4 @@ std::uint64_t memory_limit(const std::filesystem::path& root) {
   return limit;
 }
 
-}  // namespace qrace
+}  // namespace qrace::data

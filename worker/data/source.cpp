@@ -4,10 +4,10 @@
 
 #include <map>
 
+#include "common/base/text.hpp"
 #include "common/study/condition.hpp"
-#include "common/text.hpp"
 
-namespace qrace {
+namespace qrace::data {
 namespace {
 
 /// Events are numbered in 32 bits.
@@ -29,7 +29,7 @@ std::vector<std::string> matches_of(const std::string& pattern, const std::files
 
 H5::H5File open_for(const std::filesystem::path& path, std::string_view key) {
   try {
-    return open_hdf5(path);
+    return io::open_hdf5(path);
   } catch (const InputError& error) {
     throw SettingError(key, "{}", error.what());
   }
@@ -103,7 +103,7 @@ Source::Source(const std::filesystem::path& path, std::string_view key, const Da
 std::vector<bool> Source::select(const DataSpec& spec) const {
   std::vector<bool> passes(spec.cuts.empty() ? 0 : events(), true);
   for (const auto& text : spec.cuts) {
-    const auto cut = parse_condition(text, "cut");
+    const auto cut = study::parse_condition(text, "cut");
     std::map<std::string, CutColumn> columns;
     for (const auto& name : cut.names()) {
       if (columns.contains(name)) continue;
@@ -114,7 +114,7 @@ std::vector<bool> Source::select(const DataSpec& spec) const {
       column.read([&](std::size_t, std::span<const double> value) { values.push_back(value[0]); });
     }
     for (std::size_t event = 0; event < events(); ++event) {
-      const auto side = [&](const Operand& operand, const Operand& other) -> double {
+      const auto side = [&](const study::Operand& operand, const study::Operand& other) -> double {
         if (!operand.name.empty()) return columns.at(operand.name).values[event];
         if (operand.literal.is_string())
           throw SettingError("cut", R"("cut" compares numbers; remove the quotes in "{}")", text);
@@ -122,7 +122,7 @@ std::vector<bool> Source::select(const DataSpec& spec) const {
             operand.literal.is_boolean() ? operand.literal.get<bool>() : operand.literal.get<double>();
         return other.name.empty() ? number : columns.at(other.name).limit(number);
       };
-      const auto compare = [&](const Comparison& one) {
+      const auto compare = [&](const study::Comparison& one) {
         return side(one.left, one.right) <=> side(one.right, one.left);
       };
       if (!cut.holds(compare)) passes[event] = false;
@@ -137,4 +137,4 @@ std::size_t width_of(std::span<const Column> columns) {
   return width;
 }
 
-}  // namespace qrace
+}  // namespace qrace::data

@@ -6,7 +6,7 @@
 
 #include "worker/data/cells.hpp"
 
-namespace qrace {
+namespace qrace::data {
 
 /// The files that paths and globs name, relative to `directory`. A glob's files come in the order of their names'
 /// bytes. Throws a SettingError for `key`.
@@ -33,4 +33,4 @@ struct Source {
 /// The values that the columns together have for an event.
 std::size_t width_of(std::span<const Column> columns);
 
-}  // namespace qrace
+}  // namespace qrace::data

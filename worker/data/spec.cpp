@@ -2,7 +2,7 @@
 
 #include <set>
 
-namespace qrace {
+namespace qrace::data {
 namespace {
 
 constexpr std::array<std::string_view, 3> kCellScalingNames{"none", "log", "sqrt"};
@@ -78,4 +78,4 @@ DataSpec read_data_spec(const Json& resolved) {
   return read_data_spec(settings);
 }
 
-}  // namespace qrace
+}  // namespace qrace::data

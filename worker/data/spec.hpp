@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "common/settings.hpp"
+#include "common/base/settings.hpp"
 #include "worker/data/dataset.hpp"
 
-namespace qrace {
+namespace qrace::data {
 
 /// What is done to each cell as it is loaded. Both keep the sign, as noise can make a cell negative.
 enum class CellScaling { none, log, sqrt };
@@ -45,4 +45,4 @@ DataSpec read_data_spec(const Json& resolved);
 
 inline bool classifies(Loss loss) { return loss == Loss::logistic || loss == Loss::cross_entropy; }
 
-}  // namespace qrace
+}  // namespace qrace::data

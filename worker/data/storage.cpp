@@ -9,10 +9,10 @@
 #include <set>
 #include <utility>
 
-#include "common/error.hpp"
+#include "common/base/error.hpp"
 #include "worker/data/lzf.hpp"
 
-namespace qrace {
+namespace qrace::data {
 namespace {
 
 /// Wraps a type that the C interface made.
@@ -139,7 +139,7 @@ std::string virtual_fault(const H5::DataSet& dataset, hid_t creation, int depth)
   for (const auto& [file, name] : sources_of(creation)) {
     std::string fault = "cannot be opened; put it in place";
     try {
-      fault = fault_at_depth(open_hdf5(find_source(dataset, file)).openDataSet(name), depth + 1);
+      fault = fault_at_depth(io::open_hdf5(find_source(dataset, file)).openDataSet(name), depth + 1);
     } catch (const InputError&) {     // NOLINT(bugprone-empty-catch): `fault` says it.
     } catch (const H5::Exception&) {  // NOLINT(bugprone-empty-catch)
     }
@@ -276,11 +276,11 @@ std::size_t events_a_chunk(const H5::DataSet& dataset) {
   if (creation.getLayout() != H5D_VIRTUAL) return chunk[0];
   std::size_t longest = 1;
   for (const auto& [file, name] : sources_of(creation.getId())) {
-    longest = std::max(longest, events_a_chunk(open_hdf5(find_source(dataset, file)).openDataSet(name)));
+    longest = std::max(longest, events_a_chunk(io::open_hdf5(find_source(dataset, file)).openDataSet(name)));
   }
   return longest;
 }
 
 std::string storage_fault(const H5::DataSet& dataset) { return fault_at_depth(dataset, 0); }
 
-}  // namespace qrace
+}  // namespace qrace::data

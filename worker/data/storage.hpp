@@ -3,10 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "common/hdf5.hpp"
+#include "common/io/hdf5.hpp"
 
 // What HDF5 says of a file's groups, types and storage. All may throw H5::Exception.
-namespace qrace {
+namespace qrace::data {
 
 /// With `deep`, also the paths of all members of its groups. Links are listed and not followed.
 std::vector<std::string> member_names(const H5::Group& group, bool deep = false);
@@ -47,4 +47,4 @@ std::size_t events_a_chunk(const H5::DataSet& dataset);
 /// zeros for data that were never written, and for a virtual dataset's missing source or unmapped events.
 std::string storage_fault(const H5::DataSet& dataset);
 
-}  // namespace qrace
+}  // namespace qrace::data

@@ -3,10 +3,10 @@
 #include <cmath>
 #include <set>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 #include "worker/data/source.hpp"
 
-namespace qrace {
+namespace qrace::data {
 namespace {
 
 constexpr std::size_t kMostClasses = 1000;
@@ -139,4 +139,4 @@ DataLayout read_layout(Settings& settings, const std::filesystem::path& director
   return survey.layout;
 }
 
-}  // namespace qrace
+}  // namespace qrace::data

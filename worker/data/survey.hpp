@@ -5,7 +5,7 @@
 
 #include "worker/data/spec.hpp"
 
-namespace qrace {
+namespace qrace::data {
 
 /// What a spec comes to on its files.
 struct Survey {
@@ -31,4 +31,4 @@ Survey survey_data(const DataSpec& spec, const std::filesystem::path& directory)
 /// Reads a [data] table, surveys its files, and records the sizes and classes in `settings.resolved()`.
 DataLayout read_layout(Settings& settings, const std::filesystem::path& directory);
 
-}  // namespace qrace
+}  // namespace qrace::data

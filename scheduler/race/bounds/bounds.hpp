@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "common/contest.hpp"
+#include "common/study/race_config.hpp"
 #include "scheduler/race/standing.hpp"
 
 namespace qrace {
@@ -33,9 +33,9 @@ class Bounds {
 };
 
 /// Order statistics, with the ranks that suit the guarantee.
-std::unique_ptr<Bounds> quantile_bounds(const Guarantee& guarantee, std::uint32_t candidates);
+std::unique_ptr<Bounds> quantile_bounds(const study::Guarantee& guarantee, std::uint32_t candidates);
 
 /// Betting bounds on the mean of losses between 0 and `loss_cap`; a higher loss counts as the cap.
-std::unique_ptr<Bounds> mean_bounds(const Guarantee& guarantee, std::uint32_t candidates);
+std::unique_ptr<Bounds> mean_bounds(const study::Guarantee& guarantee, std::uint32_t candidates);
 
 }  // namespace qrace

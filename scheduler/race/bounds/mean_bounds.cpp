@@ -55,7 +55,7 @@ class BettingFloor {
 
 class MeanBounds final : public Bounds {
  public:
-  MeanBounds(const Guarantee& guarantee, std::uint32_t candidates)
+  MeanBounds(const study::Guarantee& guarantee, std::uint32_t candidates)
       : cap_(guarantee.loss_cap.value()),
         floor_level_(kFloorShare * (1 - guarantee.confidence)),
         ceiling_level_((1 - kFloorShare) * (1 - guarantee.confidence) / candidates),
@@ -64,7 +64,7 @@ class MeanBounds final : public Bounds {
 
   std::uint32_t first_floor() const override { return 1; }
 
-  std::uint32_t capped(std::uint32_t runs) override { return std::min(runs, kMostInstances); }
+  std::uint32_t capped(std::uint32_t runs) override { return std::min(runs, study::kMostInstances); }
 
   Interval add(RunId run, double loss) override {
     const double value = std::min(loss, cap_) / cap_;
@@ -82,7 +82,7 @@ class MeanBounds final : public Bounds {
 
 }  // namespace
 
-std::unique_ptr<Bounds> mean_bounds(const Guarantee& guarantee, std::uint32_t candidates) {
+std::unique_ptr<Bounds> mean_bounds(const study::Guarantee& guarantee, std::uint32_t candidates) {
   return std::make_unique<MeanBounds>(guarantee, candidates);
 }
 

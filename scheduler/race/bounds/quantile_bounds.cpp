@@ -7,12 +7,12 @@ namespace {
 
 class QuantileBounds final : public Bounds {
  public:
-  QuantileBounds(const Guarantee& guarantee, std::uint32_t candidates)
+  QuantileBounds(const study::Guarantee& guarantee, std::uint32_t candidates)
       : ranks_(guarantee, candidates), candidates_(candidates) {}
 
   std::uint32_t first_floor() const override { return ranks_.first_floor(); }
 
-  std::uint32_t capped(std::uint32_t runs) override { return ranks_.reach(std::min(runs, kMostInstances)); }
+  std::uint32_t capped(std::uint32_t runs) override { return ranks_.reach(std::min(runs, study::kMostInstances)); }
 
   Interval add(RunId run, double loss) override {
     const auto runs = ranks_.reach(run.instance + 1);
@@ -32,7 +32,7 @@ class QuantileBounds final : public Bounds {
 
 }  // namespace
 
-std::unique_ptr<Bounds> quantile_bounds(const Guarantee& guarantee, std::uint32_t candidates) {
+std::unique_ptr<Bounds> quantile_bounds(const study::Guarantee& guarantee, std::uint32_t candidates) {
   return std::make_unique<QuantileBounds>(guarantee, candidates);
 }
 

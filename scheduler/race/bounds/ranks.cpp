@@ -35,7 +35,7 @@ double divergence(double rate, double from) {
   return term(rate, from) + term(1 - rate, 1 - from);
 }
 
-Ranks::Ranks(const Guarantee& guarantee, std::uint32_t candidates)
+Ranks::Ranks(const study::Guarantee& guarantee, std::uint32_t candidates)
     : crowd_(candidates / (candidates + kCrowd)),
       ceiling_walk_(guarantee.quantile),
       floor_walk_(1 - guarantee.rival_quantile) {

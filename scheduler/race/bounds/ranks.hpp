@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "common/contest.hpp"
+#include "common/study/race_config.hpp"
 #include "scheduler/race/bounds/walk.hpp"
 #include "scheduler/race/standing.hpp"
 
@@ -14,7 +14,7 @@ namespace qrace {
 /// exact probability of an error so far stays within that plan. See "The rank tables" in docs/theory.md.
 class Ranks {
  public:
-  Ranks(const Guarantee& guarantee, std::uint32_t candidates);
+  Ranks(const study::Guarantee& guarantee, std::uint32_t candidates);
 
   /// Builds the tables for up to `runs` runs, or up to the cap T* if that is less, and returns which it was.
   /// At the cap the ranks have crossed: a candidate's floor has reached its ceiling.

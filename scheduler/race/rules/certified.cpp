@@ -2,23 +2,23 @@
 #include <cmath>
 
 #include "scheduler/race/rules/guard.hpp"
-#include "scheduler/race/rules/scout.hpp"
+#include "scheduler/race/rules/leader_estimator.hpp"
 #include "scheduler/race/verdict.hpp"
 
 namespace qrace {
 namespace {
 
-/// No stint is longer than this many times the runs before it. The bound on the race's cost rests on that.
+/// No allocation is longer than this many times the runs before it. The bound on the race's cost rests on that.
 constexpr std::uint32_t kMostGrowth = 3;
 
 // The rest were tuned on tables of many kinds and sizes, and enter no proof.
-constexpr double kUsualStint = 96;
+constexpr double kUsualAllocation = 96;
 constexpr double kUsualGrowth = 0.5;
 constexpr double kWorstCaseErrors = 4;
 constexpr double kBalance = 1.6;
 constexpr double kRunsPerRival = 2.5;
 constexpr double kWorthPressing = 1.15;
-// How far look-ahead goes: in multiples of the leader's runs, and in stints of a rival.
+// How far look-ahead goes: in multiples of the leader's runs, and in allocations of a rival.
 constexpr double kLeaderAhead = 6;
 constexpr double kRivalAhead = 3;
 constexpr double kParkedAhead = 0.5;
@@ -36,7 +36,7 @@ class Planner {
   Plan plan() && {
     const bool leader_runs = add_leader();
     // Once the leader rests, θ is final, and all that is left is to raise the floors to it.
-    if (leader_runs) plan_.threshold = tolerating(ledger_.guarantee(), std::min(front_.aim, ledger_.bound()));
+    if (leader_runs) plan_.threshold = study::tolerating(ledger_.guarantee(), std::min(front_.aim, ledger_.bound()));
     for (const auto candidate : survivors_) {
       if (candidate != front_.leader && needs_runs(candidate)) add_rival(candidate);
     }
@@ -72,8 +72,8 @@ class Planner {
 
   std::uint32_t next_stop(std::uint32_t candidate) const {
     const auto runs = ledger_[candidate].runs();
-    return ledger_.capped(runs +
-                          std::ceil(std::max(kUsualGrowth * runs, std::min<double>(kMostGrowth * runs, kUsualStint))));
+    return ledger_.capped(
+        runs + std::ceil(std::max(kUsualGrowth * runs, std::min<double>(kMostGrowth * runs, kUsualAllocation))));
   }
 
   void expect(std::uint32_t candidate, double until) {
@@ -91,25 +91,25 @@ class Planner {
     }
     expect(leader, kLeaderAhead * until);
     if (until == runs || !(presses || needs_runs(leader))) return false;
-    plan_.stints.push_back({leader, until, std::max(worst_case_, floor(leader)), presses});
+    plan_.allocations.push_back({leader, until, std::max(worst_case_, floor(leader)), presses});
     return true;
   }
 
   void add_rival(std::uint32_t candidate) {
     const auto runs = ledger_[candidate].runs();
-    Stint stint{candidate, next_stop(candidate), plan_.threshold};
-    if (stint.until == runs) return;
+    Allocation allocation{candidate, next_stop(candidate), plan_.threshold};
+    if (allocation.until == runs) return;
     const bool in_front = std::ranges::binary_search(front_.runners, candidate);
     if (floor(candidate) > plan_.threshold) {
       if (!in_front) {
-        if (is_close(candidate)) expect(candidate, runs + kParkedAhead * (stint.until - runs));
+        if (is_close(candidate)) expect(candidate, runs + kParkedAhead * (allocation.until - runs));
         return;
       }
       // It needs no run as a rival, but it may make a better leader.
-      stint = {candidate, std::min(2 * runs, stint.until), std::max(front_.aim, floor(candidate))};
+      allocation = {candidate, std::min(2 * runs, allocation.until), std::max(front_.aim, floor(candidate))};
     }
-    plan_.stints.push_back(stint);
-    expect(candidate, stint.until + kRivalAhead * (stint.until - runs) + (in_front ? kUsualStint : 0));
+    plan_.allocations.push_back(allocation);
+    expect(candidate, allocation.until + kRivalAhead * (allocation.until - runs) + (in_front ? kUsualAllocation : 0));
   }
 
   const Ledger& ledger_;
@@ -121,28 +121,28 @@ class Planner {
 
 /// Runs a leader to lower θ, and runs the others only while their floor is below the threshold τ, a hopeful guess at
 /// where their floors must end. Almost every run of a rival is then one that the certificate needs.
-class Certified final : public Schedule {
+class Certified final : public RaceRule {
  public:
   Plan next_round(const Ledger& ledger) override {
     const auto survivors = ledger.survivors();
     Plan plan;
     if (ledger.runs() == 0) {
-      plan.stints = stints_until(survivors, ledger.first_floor());
-      plan.prospects = stints_until(survivors, ledger.capped((1 + kMostGrowth) * ledger.first_floor()));
+      plan.allocations = allocations_until(survivors, ledger.first_floor());
+      plan.prospects = allocations_until(survivors, ledger.capped((1 + kMostGrowth) * ledger.first_floor()));
     } else {
-      plan = Planner(ledger, survivors, scout_.look(ledger, survivors)).plan();
+      plan = Planner(ledger, survivors, estimator_.look(ledger, survivors)).plan();
     }
     guard_.restrain(plan, ledger);
     return plan;
   }
 
  private:
-  Scout scout_;
+  LeaderEstimator estimator_;
   Guard guard_;
 };
 
 }  // namespace
 
-std::unique_ptr<Schedule> certified_schedule() { return std::make_unique<Certified>(); }
+std::unique_ptr<RaceRule> certified_rule() { return std::make_unique<Certified>(); }
 
 }  // namespace qrace

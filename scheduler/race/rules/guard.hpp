@@ -4,15 +4,15 @@
 #include <utility>
 #include <vector>
 
-#include "scheduler/race/rules/schedule.hpp"
+#include "scheduler/race/rules/rule.hpp"
 
 namespace qrace {
 
-/// Keeps a tuned schedule within a constant factor of the one that runs only the lowest floors, whose cost is proved.
+/// Keeps a tuned rule within a constant factor of the one that runs only the lowest floors, whose cost is proved.
 /// See "The cost of `certified`" in docs/theory.md.
 class Guard {
  public:
-  /// The race never has more than this many runs for each one in a stint that began at the lowest floor.
+  /// The race never has more than this many runs for each one in an allocation that began at the lowest floor.
   static constexpr std::uint64_t kFactor = 32;
 
   /// Call it on every round's plan. If the plan could break that limit, it is cut to its lowest floors, and a

@@ -1,12 +1,12 @@
 #include <bit>
 
-#include "scheduler/race/rules/schedule.hpp"
+#include "scheduler/race/rules/rule.hpp"
 
 namespace qrace {
 namespace {
 
 /// One run of every survivor a round.
-class Lockstep final : public Schedule {
+class Lockstep final : public RaceRule {
  public:
   Plan next_round(const Ledger& ledger) override {
     if (ledger.capped(round_ + 1) == round_) return {};
@@ -16,8 +16,8 @@ class Lockstep final : public Schedule {
     }
     ++round_;
     const auto survivors = ledger.survivors();
-    return {.stints = stints_until(survivors, round_),
-            .prospects = stints_until(survivors, ledger.capped(round_ + kLookAhead)),
+    return {.allocations = allocations_until(survivors, round_),
+            .prospects = allocations_until(survivors, ledger.capped(round_ + kLookAhead)),
             .favourite = favourite_};
   }
 
@@ -30,6 +30,6 @@ class Lockstep final : public Schedule {
 
 }  // namespace
 
-std::unique_ptr<Schedule> lockstep_schedule() { return std::make_unique<Lockstep>(); }
+std::unique_ptr<RaceRule> lockstep_rule() { return std::make_unique<Lockstep>(); }
 
 }  // namespace qrace

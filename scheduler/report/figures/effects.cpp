@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 #include "scheduler/report/figures/figures.hpp"
 #include "scheduler/report/phrases.hpp"
 #include "scheduler/report/plot/markup.hpp"
@@ -81,7 +81,7 @@ Plot draw_rows(const ParameterColumn& axis, const std::vector<Row>& rows, const 
 }
 
 /// One scale for all the plots, so that their effects can be compared.
-Scale shared_scale(const Study& study, const std::vector<std::vector<Row>>& tables) {
+Scale shared_scale(const study::Study& study, const std::vector<std::vector<Row>>& tables) {
   std::vector<double> extent;
   for (const auto& rows : tables) {
     for (const auto& [label, box, has_front] : rows) {

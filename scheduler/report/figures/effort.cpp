@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 #include "scheduler/report/costs.hpp"
 #include "scheduler/report/figures/figures.hpp"
 

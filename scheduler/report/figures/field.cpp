@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <array>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 #include "scheduler/race/verdict.hpp"
 #include "scheduler/report/figures/figures.hpp"
 #include "scheduler/report/phrases.hpp"
@@ -73,7 +73,7 @@ std::optional<Figure> failures_figure(const Digest& digest) {
 }
 
 std::optional<Figure> attention_figure(const Digest& digest) {
-  if (count_with_loss(digest) < 2 || digest.log.study.contest.rule == Rule::exhaustive) return {};
+  if (count_with_loss(digest) < 2 || digest.log.study.config.rule == study::Rule::exhaustive) return {};
   const double most = std::ranges::max(digest.boxes, {}, &Box::runs).runs;
   return Figure{"attention", "Where the trainings went",
                 "How often the race trained each candidate: the poor ones a few times, and the contenders until they "

@@ -25,7 +25,7 @@ std::vector<Section> draw_figures(const Digest& digest) {
   return sections;
 }
 
-std::string loss_title(const Study& study) {
+std::string loss_title(const study::Study& study) {
   auto title = loss_name(study);
   title[0] = static_cast<char>(std::toupper(title[0]));
   return title;

@@ -48,7 +48,7 @@ std::optional<Figure> cost_figure(const Digest& digest);
 std::optional<Figure> utilisation_figure(const Digest& digest);
 
 /// The title of a loss's axis: "Test loss (relative_rmse)".
-std::string loss_title(const Study& study);
+std::string loss_title(const study::Study& study);
 
 /// A candidate's values on the study's axes, less the axis `without`: "optimizer adamw, width 8".
 std::string describe_axes(const Digest& digest, std::uint32_t candidate, const ParameterColumn* without = nullptr);

@@ -15,8 +15,8 @@ constexpr std::size_t kMostDots = 50;
 std::optional<Figure> bounds_figure(const Digest& digest) {
   const auto& log = digest.log;
   const auto& now = log.standing.summary;
-  if (!certifies(log.study.contest)) return {};
-  const auto& guarantee = log.study.contest.guarantee;
+  if (!study::certifies(log.study.config)) return {};
+  const auto& guarantee = log.study.config.guarantee;
   auto rounds = log.standing.rounds;
   if (rounds.empty() || rounds.back().summary.runs < now.runs) rounds.push_back({now});
   std::vector<Point> bounds;

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/text.hpp"
+#include "common/base/text.hpp"
 #include "scheduler/report/figures/figures.hpp"
 #include "scheduler/report/phrases.hpp"
 #include "scheduler/report/wording.hpp"
@@ -88,7 +88,7 @@ std::optional<Figure> rivals_figure(const Digest& digest) {
     for (const double loss : digest.losses[shown[row]]) runs.push_back({loss, static_cast<double>(row)});
     plot.dots(runs, {colour, "", 9});
   }
-  plot.dots(scores, {kInk, "observed " + criterion_name(log.study.contest.guarantee), 5.5});
+  plot.dots(scores, {kInk, "observed " + criterion_name(log.study.config.guarantee), 5.5});
   plot.vertical_rule(log.standing.summary.loss_bound, bound_pen(log));
   return Figure{"rivals", "The best candidates side by side",
                 "Boxes hold the middle half of n trainings, with the median marked. Whiskers reach the least and the "

@@ -40,11 +40,11 @@ class TableBuilder {
 
 std::string why_it_left(const Log& log, std::uint32_t candidate) {
   const auto& standing = log.standing.candidates[candidate];
-  const auto& guarantee = log.study.contest.guarantee;
+  const auto& guarantee = log.study.config.guarantee;
   const auto fate = fate_name(log, candidate);
   if (fate == "parked") return "parked: poor so far";
   if (fate != "eliminated") return std::string(fate);
-  if (!certifies(log.study.contest)) return "eliminated: in the worse half";
+  if (!study::certifies(log.study.config)) return "eliminated: in the worse half";
   if (standing.floor == kInfinity) return "eliminated: fails too often";
   if (standing.floor > guarantee.target_loss.value_or(kInfinity)) return "eliminated: floor above the target";
   if (standing.floor >= log.standing.summary.loss_bound) return "eliminated: floor ≥ θ";
@@ -61,11 +61,11 @@ Json candidate_table(const Digest& digest) {
   table.add("name", false, [&](auto i) { return log.study.candidates[i].name; });
   table.add("runs", true, [&](auto i) { return std::to_string(standings[i].runs); });
   table.add("failed", true, [&](auto i) { return std::to_string(digest.boxes[i].failed); });
-  if (const auto criterion = criterion_name(log.study.contest.guarantee); criterion != "median loss") {
+  if (const auto criterion = criterion_name(log.study.config.guarantee); criterion != "median loss") {
     add_losses(criterion, Rounding::nearest, [&](auto i) { return standings[i].score; });
   }
   add_losses("median loss", Rounding::nearest, [&](auto i) { return digest.boxes[i].median; });
-  if (certifies(log.study.contest)) {
+  if (study::certifies(log.study.config)) {
     add_losses("ceiling", Rounding::up, [&](auto i) { return standings[i].ceiling; });
     add_losses("floor", Rounding::down, [&](auto i) { return standings[i].floor; });
   }

@@ -5,8 +5,8 @@
 #include <ctime>
 #include <map>
 
-#include "common/duration.hpp"
-#include "common/text.hpp"
+#include "common/base/duration.hpp"
+#include "common/base/text.hpp"
 #include "scheduler/report/page/candidate_table.hpp"
 #include "scheduler/report/phrases.hpp"
 #include "scheduler/report/plot/markup.hpp"
@@ -32,8 +32,8 @@ std::string definitions(const std::vector<Statement>& statements) {
 }
 
 std::string scope(const Log& log) {
-  if (!certifies(log.study.contest)) {
-    return fmt::format("The rule \"{}\" gives no certificate.", name_of(log.study.contest.rule));
+  if (!study::certifies(log.study.config)) {
+    return fmt::format("The rule \"{}\" gives no certificate.", name_of(log.study.config.rule));
   }
   return "The certificate assumes only that a candidate's trainings are independent draws from one distribution. It "
          "speaks of retraining, scored on the same test events, and not of those events' own sampling error. "
@@ -67,13 +67,13 @@ std::string figures(std::span<const Section> sections) {
 
 std::string table(const Digest& digest) {
   auto note = sampling_caveat(digest.log);
-  if (const auto& contest = digest.log.study.contest; certifies(contest)) {
+  if (const auto& config = digest.log.study.config; study::certifies(config)) {
     note += fmt::format(
         " A ceiling lies above the candidate's true {}, and all ceilings hold together. A floor lies below its true "
         "{}, "
         "but each holds only on its own: the floors are not simultaneous intervals, and a few of many will be wrong. "
         "The certificate needs the best candidate's alone.",
-        criterion_name(contest.guarantee), rival_criterion_name(contest.guarantee));
+        criterion_name(config.guarantee), rival_criterion_name(config.guarantee));
   }
   // With no "<" in it, no text can end the element that holds it.
   const auto data = boost::replace_all_copy(json_text(candidate_table(digest)), "<", "\\u003c");
@@ -94,11 +94,12 @@ std::string table(const Digest& digest) {
 }
 
 std::string endings(const Log& log) {
-  std::array<std::uint64_t, kEndingNames.size()> counts{};
+  std::array<std::uint64_t, protocol::kEndingNames.size()> counts{};
   for (const auto& run : log.runs) ++counts[static_cast<int>(run.ending)];
   std::string text;
   for (std::size_t i = 0; i < counts.size(); ++i) {
-    if (counts[i]) text += fmt::format("{}{} {}", text.empty() ? "" : ", ", with_commas(counts[i]), kEndingNames[i]);
+    if (counts[i])
+      text += fmt::format("{}{} {}", text.empty() ? "" : ", ", with_commas(counts[i]), protocol::kEndingNames[i]);
   }
   return text;
 }

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/run.hpp"
-#include "common/text.hpp"
+#include "common/base/run.hpp"
+#include "common/base/text.hpp"
 
 namespace qrace {
 namespace {

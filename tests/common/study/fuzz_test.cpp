@@ -2,8 +2,8 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
-#include "common/random.hpp"
-#include "common/study/roster.hpp"
+#include "common/base/random.hpp"
+#include "common/study/candidate_set.hpp"
 
 namespace qrace {
 namespace {
@@ -32,8 +32,9 @@ TEST(Fuzz, ATemplateIsRefusedOrCanBeWrittenAgain) {
     const auto text = text_of(random, kTemplatePieces, 8);
     try {
       Json marked;
-      auto again =
-          Template(text, "key").fill([&](const auto& field) -> const Json& { return marked = "<" + field + ">"; });
+      auto again = study::Template(text, "key").fill([&](const auto& field) -> const Json& {
+        return marked = "<" + field + ">";
+      });
       for (const auto& [from, to] : {std::pair{"{", "{{"}, {"}", "}}"}, {"<", "{"}, {">", "}"}}) {
         boost::replace_all(again, from, to);
       }
@@ -51,7 +52,7 @@ TEST(Fuzz, ABlockIsRefusedOrGivesCandidates) {
   Random random(2);
   const auto reader = [](Settings& settings) {
     for (const auto& key : settings.unread()) settings.any(key);
-    return CandidateTraits{};
+    return study::CandidateTraits{};
   };
   int accepted = 0;
   for (int round = 0; round < rounds(); ++round) {
@@ -59,10 +60,10 @@ TEST(Fuzz, ABlockIsRefusedOrGivesCandidates) {
     if (random.below(2)) block["c"]["when"] = text_of(random, kConditionPieces, 3);
     if (random.below(2)) block["exclude"] = text_of(random, kConditionPieces, 4);
     if (random.below(2)) block["command"] = {"run", text_of(random, kTemplatePieces, 3)};
-    Roster roster(reader, 1, true);
+    study::CandidateSetBuilder builder(reader, 1, true);
     try {
-      roster.add_block(block, {"a", "b", "c"});
-      ASSERT_FALSE(roster.take().empty());
+      builder.add_block(block, {"a", "b", "c"});
+      ASSERT_FALSE(builder.take().empty());
       ++accepted;
     } catch (const SettingError& error) {
       ASSERT_TRUE(block.contains(error.key())) << error.what();
@@ -75,7 +76,9 @@ TEST(Fuzz, TemplatesThatDoubleEachOtherAreRefused) {
   Json block{{"k0", "x"}};
   std::vector<std::string> keys{"k0"};
   for (int i = 1; i < 64; ++i) block[keys.emplace_back(fmt::format("k{}", i))] = fmt::format("{{k{0}}}{{k{0}}}", i - 1);
-  EXPECT_THROW(Roster([](Settings&) { return CandidateTraits{}; }, 1, true).add_block(block, keys), SettingError);
+  EXPECT_THROW(
+      study::CandidateSetBuilder([](Settings&) { return study::CandidateTraits{}; }, 1, true).add_block(block, keys),
+      SettingError);
 }
 
 }  // namespace

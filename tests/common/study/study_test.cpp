@@ -14,7 +14,7 @@ using testing::HasSubstr;
 using testing::IsSubsetOf;
 
 /// A family with a few keys of each kind.
-CandidateTraits read_toy(Settings& settings) {
+study::CandidateTraits read_toy(Settings& settings) {
   constexpr std::array<std::string_view, 2> kOptimizers{"sgd", "adam"};
   settings.text("layers", "dense9");
   settings.choice("optimizer", kOptimizers, 0);
@@ -25,18 +25,18 @@ CandidateTraits read_toy(Settings& settings) {
           .certifiable = !settings.flag("fixed", false)};
 }
 
-Study study_of(const std::string& text) {
+study::Study study_of(const std::string& text) {
   const auto folder = std::filesystem::temp_directory_path() / fmt::format("qrace-study-{}", getpid());
   create_directories(folder);
   const std::shared_ptr<void> cleanup(nullptr, [&](void*) { remove_all(folder); });
   std::ofstream(folder / "study.toml", std::ios::binary) << text;
-  return read_study(folder / "study.toml", [](Settings*, const auto&) { return read_toy; });
+  return study::read_study(folder / "study.toml", [](Settings*, const auto&) { return read_toy; });
 }
 
-Study block_of(const std::string& keys) { return study_of("[[candidates]]\n" + keys); }
+study::Study block_of(const std::string& keys) { return study_of("[[candidates]]\n" + keys); }
 
-std::vector<std::string> column(const Study& study, const std::string& key,
-                                std::string Candidate::* member = &Candidate::parameters) {
+std::vector<std::string> column(const study::Study& study, const std::string& key,
+                                std::string study::Candidate::* member = &study::Candidate::parameters) {
   std::vector<std::string> values;
   values.reserve(study.candidates.size());
   for (const auto& candidate : study.candidates) {
@@ -58,7 +58,7 @@ std::string refusal(const std::string& text) {
 TEST(Study, ReadsItsTables) {
   const auto study = study_of("seed = 7\n[guarantee]\nquantile = 0.8\n[race]\nrun_timeout = '90m'\n[[candidates]]");
   EXPECT_EQ(study.seed, 7);
-  EXPECT_EQ(study.contest.guarantee.quantile, 0.8);
+  EXPECT_EQ(study.config.guarantee.quantile, 0.8);
   EXPECT_EQ(study.run_timeout, 5400);
   EXPECT_EQ(study.settings["race"]["run_timeout"], 5400);
   EXPECT_TRUE(study.settings["data"].is_null());
@@ -82,8 +82,8 @@ TEST(Study, MergesEqualCandidatesHoweverTheyWereWritten) {
 
 TEST(Study, LeavesAnAxisOutWhereItHadNoPart) {
   const auto study = block_of("layers = ['dense9', 'conv{a}']\na = [1, 2]");
-  EXPECT_THAT(column(study, "a", &Candidate::axes), ElementsAre("-", "1", "2"));
-  EXPECT_THAT(column(study, "layers", &Candidate::axes), ElementsAre("dense9", "conv{a}", "conv{a}"));
+  EXPECT_THAT(column(study, "a", &study::Candidate::axes), ElementsAre("-", "1", "2"));
+  EXPECT_THAT(column(study, "layers", &study::Candidate::axes), ElementsAre("dense9", "conv{a}", "conv{a}"));
 }
 
 TEST(Study, NamesNeverChange) {

@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "common/error.hpp"
-#include "common/random.hpp"
+#include "common/base/error.hpp"
+#include "common/base/random.hpp"
 
 namespace qrace {
 namespace {
@@ -19,7 +19,7 @@ struct Reading {
 };
 
 Reading read_back(const std::string& bytes) {
-  File file(fmt::format("{}records{}", testing::TempDir(), getpid()), O_RDWR | O_CREAT | O_TRUNC);
+  io::File file(fmt::format("{}records{}", testing::TempDir(), getpid()), O_RDWR | O_CREAT | O_TRUNC);
   std::filesystem::remove(file.path());
   file.write(bytes);
   RecordReader reader(file);

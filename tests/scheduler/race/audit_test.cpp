@@ -12,7 +12,7 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 
 struct Claim {
-  Guarantee terms;
+  study::Guarantee terms;
   Table table = one_among(6, {1, 1.1, 1.2}, {2, 3});
   Standing standing = run_in_order(table, {terms});
   std::vector<std::vector<double>> losses = counted_in(standing, table);
@@ -21,7 +21,7 @@ struct Claim {
 };
 
 template <class Change>
-std::vector<std::string> findings_after(Change change, const Guarantee& terms = {}) {
+std::vector<std::string> findings_after(Change change, const study::Guarantee& terms = {}) {
   Claim claim{terms};
   EXPECT_THAT(claim.findings(), IsEmpty());
   change(claim);
@@ -62,7 +62,7 @@ TEST(Audit, AcceptsValidTablesThatNoReleaseMakes) {
 }
 
 TEST(Audit, ChecksTheMean) {
-  const Guarantee mean{.criterion = Criterion::mean, .tolerance = 0.1, .loss_cap = 3};
+  const study::Guarantee mean{.criterion = study::Criterion::mean, .tolerance = 0.1, .loss_cap = 3};
   EXPECT_THAT(findings_after([](Claim& c) { c.standing.summary.loss_bound -= 1e-6; }, mean), finds("claimed bound"));
   EXPECT_THAT(findings_after([](Claim& c) { c.losses[0][0] = 3; }, mean), finds("claimed bound"));
   EXPECT_THAT(findings_after([](Claim& c) { c.losses[0][0] = -1; }, mean), finds("negative"));

@@ -25,13 +25,13 @@ double crossing(long double rate, std::size_t steps, Limit limit) {
 }
 
 TEST(Ranks, RiskNoMoreThanDeltaAndMostOfIt) {
-  for (const Guarantee& terms : {Guarantee{},
-                                 {.quantile = 0.5, .rival_quantile = 0.6, .confidence = 0.999},
-                                 {.quantile = 0.05, .rival_quantile = 0.2, .confidence = 0.5},
-                                 {.quantile = 0.97, .rival_quantile = 0.995}}) {
+  for (const study::Guarantee& terms : {study::Guarantee{},
+                                        {.quantile = 0.5, .rival_quantile = 0.6, .confidence = 0.999},
+                                        {.quantile = 0.05, .rival_quantile = 0.2, .confidence = 0.5},
+                                        {.quantile = 0.97, .rival_quantile = 0.995}}) {
     for (const std::uint32_t candidates : {1, 48, 100'000}) {
       Ranks ranks(terms, candidates);
-      const auto cap = ranks.reach(kMostInstances);
+      const auto cap = ranks.reach(study::kMostInstances);
       const auto& [ceiling, floor] = ranks.tables();
       const double too_low = crossing(terms.quantile, cap, [&](std::size_t t) { return t + 1 - ceiling[t]; });
       const double too_high =
@@ -50,12 +50,12 @@ TEST(Ranks, CrossByTheHorizon) {
   Random random(1);
   for (int trial = 0; trial < 200; ++trial) {
     const double quantile = 0.01 + 0.98 * random.uniform();
-    const Guarantee terms{.quantile = quantile,
-                          .rival_quantile = std::lerp(quantile, 1, 0.2 + 0.799 * random.uniform()),
-                          .confidence = 1 - 0.5 * std::pow(1e-8, random.uniform())};
+    const study::Guarantee terms{.quantile = quantile,
+                                 .rival_quantile = std::lerp(quantile, 1, 0.2 + 0.799 * random.uniform()),
+                                 .confidence = 1 - 0.5 * std::pow(1e-8, random.uniform())};
     const auto candidates = static_cast<std::uint32_t>(std::pow(1e6, random.uniform()));
     Ranks ranks(terms, candidates);
-    const auto cap = ranks.reach(kMostInstances);
+    const auto cap = ranks.reach(study::kMostInstances);
     ASSERT_LE(cap, ranks.horizon());
     ASSERT_GT(ranks.tables().floor[cap], 0U);
     ASSERT_LE(ranks.tables().floor[cap], ranks.tables().ceiling[cap]);
@@ -93,7 +93,7 @@ TEST(OrderBounds, AreTheRunningOrderStatisticsForAnyRanks) {
 }
 
 TEST(MeanBounds, CoverTheCappedMeanAndCloseInOnIt) {
-  const Guarantee terms{.criterion = Criterion::mean, .confidence = 0.8, .loss_cap = 10};
+  const study::Guarantee terms{.criterion = study::Criterion::mean, .confidence = 0.8, .loss_cap = 10};
   for (const auto& losses : {failing(0, 100), failing(1, 10, kInfinity), failing(10, 4, 0)}) {
     const Table table{.losses = {losses}};
     const double mean = truth_of(table, terms).best_score;

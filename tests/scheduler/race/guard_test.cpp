@@ -6,19 +6,20 @@ namespace qrace {
 namespace {
 
 TEST(Guard, MakesAScheduleThatIgnoresTheLowestFloorAttendToIt) {
-  // Candidate j's losses are all j, and the schedule would spend everything on all but the first.
+  // Candidate j's losses are all j, and the rule would spend everything on all but the first.
   Ledger ledger({.guarantee = {.quantile = 0.94}}, 5);
   Guard guard;
   std::uint32_t trimmed_rounds = 0;
   for (std::uint32_t round = 1; round <= 12; ++round) {
     Plan plan;
     for (std::uint32_t j = round == 1 ? 0 : 1; j < 5; ++j) {
-      plan.stints.push_back({j, ledger.capped(std::max(2U, 2 * ledger[j].runs()))});
+      plan.allocations.push_back({j, ledger.capped(std::max(2U, 2 * ledger[j].runs()))});
     }
     guard.restrain(plan, ledger);
-    trimmed_rounds += round > 1 && plan.stints.back().candidate == 0;
-    for (const Stint& stint : plan.stints) {
-      while (ledger[stint.candidate].runs() < stint.until) ledger.count(stint.candidate, stint.candidate, round);
+    trimmed_rounds += round > 1 && plan.allocations.back().candidate == 0;
+    for (const Allocation& allocation : plan.allocations) {
+      while (ledger[allocation.candidate].runs() < allocation.until)
+        ledger.count(allocation.candidate, allocation.candidate, round);
     }
     const std::uint64_t at_the_lowest_floor = 4 * 2 + ledger[0].runs();
     EXPECT_LE(ledger.runs(), Guard::kFactor * at_the_lowest_floor);

@@ -12,7 +12,7 @@ namespace {
 
 struct Trial {
   Table table;
-  Contest contest;
+  study::RaceConfig config;
   std::optional<std::uint64_t> max_runs;
 };
 
@@ -20,8 +20,9 @@ struct Trial {
 Trial random_trial(Seed seed) {
   Random random(seed);
   Trial trial{mixed(seed, 1 + random.below(12))};
-  trial.contest.rule = random.below(2) == 0 ? Rule::certified : static_cast<Rule>(random.below(kRuleNames.size()));
-  Guarantee& terms = trial.contest.guarantee;
+  trial.config.rule =
+      random.below(2) == 0 ? study::Rule::certified : static_cast<study::Rule>(random.below(study::kRuleNames.size()));
+  study::Guarantee& terms = trial.config.guarantee;
   terms.quantile = random.below(2) == 0 ? 0.8 : 0.3;
   terms.rival_quantile = terms.quantile + 0.15;
   terms.tolerance = random.below(2) * 0.05;
@@ -29,7 +30,7 @@ Trial random_trial(Seed seed) {
   if (random.below(4) == 0) terms.target_loss = 2 * random.uniform();
   if (random.below(3) == 0) trial.max_runs = 1 + random.below(400);
   if (random.below(5) == 0) {
-    terms.criterion = Criterion::mean;
+    terms.criterion = study::Criterion::mean;
     terms.loss_cap = 3;
     terms.absolute_tolerance = 0.5;
     for (auto& losses : trial.table.losses) {
@@ -43,7 +44,7 @@ Trial random_trial(Seed seed) {
 class Cluster {
  public:
   Cluster(const Trial& trial, Seed seed)
-      : trial_(trial), random_(seed), slots_(1 + random_.below(100)), race_(trial.contest, size(), trial.max_runs) {}
+      : trial_(trial), random_(seed), slots_(1 + random_.below(100)), race_(trial.config, size(), trial.max_runs) {}
 
   void step() {
     while (running_.size() < slots_) {
@@ -91,7 +92,7 @@ TEST(Race, EndsTheSameInAnyOrderOfArrival) {
   for (Seed seed = 0; seed < 300; ++seed) {
     SCOPED_TRACE(seed);
     const Trial trial = random_trial(seed);
-    const Standing expected = run_in_order(trial.table, trial.contest, 1, trial.max_runs);
+    const Standing expected = run_in_order(trial.table, trial.config, 1, trial.max_runs);
     ASSERT_NE(expected.summary.status, Status::running);
     ASSERT_TRUE(trial.max_runs || expected.summary.status != Status::budget);
     Cluster cluster(trial, seed);
@@ -111,13 +112,13 @@ TEST(Race, ResumesWithALargerBudgetAsIfUndisturbed) {
 
     auto known = first.recorded();
     Random(seed).sample_to_front(std::span(known), known.size());
-    Race resumed(trial.contest, first.size(), {});
+    Race resumed(trial.config, first.size(), {});
     for (const RunId run : known) resumed.record(run, drawn_loss(trial.table, 1, run));
     while (const auto run = resumed.next_request()) ASSERT_TRUE(resumed.record(*run, drawn_loss(trial.table, 1, *run)));
 
     const Standing before = first.race().standing();
     const Standing after = resumed.standing();
-    ASSERT_EQ(flattened(after), flattened(run_in_order(trial.table, trial.contest)));
+    ASSERT_EQ(flattened(after), flattened(run_in_order(trial.table, trial.config)));
     ASSERT_EQ(before.summary.runs, std::min(*trial.max_runs, after.summary.runs));
     for (std::uint32_t j = 0; j < first.size(); ++j) ASSERT_LE(before.candidates[j].runs, after.candidates[j].runs);
   }
@@ -126,13 +127,13 @@ TEST(Race, ResumesWithALargerBudgetAsIfUndisturbed) {
 TEST(Race, PassesTheAuditAtAnyMoment) {
   for (Seed seed = 0; seed < 150; ++seed) {
     const Trial trial = random_trial(seed);
-    if (!certifies(trial.contest)) continue;
+    if (!study::certifies(trial.config)) continue;
     Cluster cluster(trial, seed);
     for (int step = 0; !cluster.race().finished(); ++step) {
       ASSERT_NO_FATAL_FAILURE(cluster.step());
       if (step % 97 != 0 && !cluster.race().finished()) continue;
       const Standing now = cluster.race().standing();
-      ASSERT_EQ(audit(trial.contest.guarantee, counted_in(now, trial.table), now.ranks, now.summary).findings,
+      ASSERT_EQ(audit(trial.config.guarantee, counted_in(now, trial.table), now.ranks, now.summary).findings,
                 std::vector<std::string>())
           << "seed " << seed;
     }
@@ -159,15 +160,15 @@ TEST(Race, LooksAheadOnlySoFar) {
 }
 
 TEST(Race, NeedsABudgetWhenTiesMayNeverEnd) {
-  const Contest contest{.guarantee = {.quantile = 0.5, .rival_quantile = 0.5, .tolerance = 0}};
-  EXPECT_THROW(Race(contest, 2, {}), InputError);
+  const study::RaceConfig config{.guarantee = {.quantile = 0.5, .rival_quantile = 0.5, .tolerance = 0}};
+  EXPECT_THROW(Race(config, 2, {}), InputError);
   const auto coin = failing(1, 100);
-  EXPECT_EQ(run_in_order(one_among(2, coin, coin), contest, 1, 3000).summary.status, Status::budget);
-  EXPECT_EQ(run_in_order(one_among(2, {1}, {2}), contest, 1, 3000).summary.status, Status::certified);
+  EXPECT_EQ(run_in_order(one_among(2, coin, coin), config, 1, 3000).summary.status, Status::budget);
+  EXPECT_EQ(run_in_order(one_among(2, {1}, {2}), config, 1, 3000).summary.status, Status::certified);
 }
 
 TEST(Race, RefusesANegativeLossUnderTheMeanAndAnUnknownRun) {
-  Race race({.guarantee = {.criterion = Criterion::mean, .loss_cap = 1}}, 2, {});
+  Race race({.guarantee = {.criterion = study::Criterion::mean, .loss_cap = 1}}, 2, {});
   EXPECT_THROW(race.record({0, 0}, -0.1), InputError);
   EXPECT_THROW(race.record({2, 0}, 0.1), Error);
   EXPECT_TRUE(race.record({0, 0}, 0.1));

@@ -49,9 +49,9 @@ inline Table mixed(Seed seed, std::size_t candidates) {
 }
 
 /// Answers each request at once.
-inline Standing run_in_order(const Table& table, const Contest& contest, Seed seed = 1,
+inline Standing run_in_order(const Table& table, const study::RaceConfig& config, Seed seed = 1,
                              std::optional<std::uint64_t> max_runs = {}) {
-  Race race(contest, table.losses.size(), max_runs);
+  Race race(config, table.losses.size(), max_runs);
   while (const auto run = race.next_request()) race.record(*run, drawn_loss(table, seed, *run));
   return race.standing();
 }

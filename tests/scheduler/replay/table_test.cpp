@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "common/error.hpp"
-#include "common/run.hpp"
+#include "common/base/error.hpp"
+#include "common/base/run.hpp"
 
 namespace qrace {
 namespace {

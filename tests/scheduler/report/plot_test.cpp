@@ -66,7 +66,7 @@ TEST(Markup, KeepsTextAsTextAndCutsBetweenCharacters) {
 }
 
 TEST(Columns, AxesAreWhatTheStudyVaries) {
-  Study study;
+  study::Study study;
   study.candidates = {
       {.parameters = R"({"layers":"dense8","optimizer":"sgd","rate":0.1,"epochs":1})", .axes = R"({"width":8})"},
       {.parameters = R"({"layers":"dense16","optimizer":"sgd","rate":0.1,"epochs":1})", .axes = R"({"width":16})"},

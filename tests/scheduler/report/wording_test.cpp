@@ -68,7 +68,7 @@ TEST(Wording, AnUnfinishedRaceHasALeaderAndNoClaimOfTolerance) {
 
 TEST(Wording, ARuleWithoutAGuaranteePromisesNothing) {
   auto log = won_race();
-  log.study.contest.rule = Rule::halving;
+  log.study.config.rule = study::Rule::halving;
   log.standing.summary = {.status = Status::uncertified, .winner = 1};
   EXPECT_THAT(citation(log), HasSubstr("with no statistical guarantee"));
   EXPECT_THAT(report_text(log, 3), Not(HasSubstr("confidence")));
@@ -76,7 +76,7 @@ TEST(Wording, ARuleWithoutAGuaranteePromisesNothing) {
 
 TEST(Wording, WhereNoneQualifiesTheHolderOfTheBoundIsNoWinner) {
   auto log = won_race();
-  log.study.contest.guarantee.target_loss = 0.01;
+  log.study.config.guarantee.target_loss = 0.01;
   log.standing.summary.status = Status::none_qualifies;
   EXPECT_TRUE(race_json(log).at("winner").is_null());
   EXPECT_THAT(report_text(log, 3), Not(HasSubstr("winner")));
@@ -93,7 +93,7 @@ TEST(Wording, WarnsWhenEvenTheWinnerFailsTooOftenToCompare) {
 
 TEST(Wording, WarnsWhenTheCapHidesTheWinnersLosses) {
   auto log = won_race();
-  log.study.contest.guarantee = {.criterion = Criterion::mean, .loss_cap = 2};
+  log.study.config.guarantee = {.criterion = study::Criterion::mean, .loss_cap = 2};
   for (std::uint32_t i = 0; i < 900; ++i) log.runs.push_back({.run = {1, i}, .loss = i < 90 ? 2.0 : 1.0});
   EXPECT_THAT(verdict_text(log), Not(HasSubstr("caution")));
   log.runs.back().loss = 3;
@@ -103,9 +103,9 @@ TEST(Wording, WarnsWhenTheCapHidesTheWinnersLosses) {
 TEST(Wording, SaysHowFailedRunsEnded) {
   auto log = won_race();
   EXPECT_THAT(report_text(log, 3), Not(HasSubstr("failures")));
-  log.runs = {{.run = {0, 0}, .ending = Ending::timed_out},
-              {.run = {0, 1}, .ending = Ending::failed},
-              {.run = {0, 9}, .ending = Ending::diverged}};
+  log.runs = {{.run = {0, 0}, .ending = protocol::Ending::timed_out},
+              {.run = {0, 1}, .ending = protocol::Ending::failed},
+              {.run = {0, 9}, .ending = protocol::Ending::diverged}};
   log.notes = {{{0, 1}, "no\x1bmodule"}};
   EXPECT_EQ(describe_failures(log),
             "2 of 1,204 trainings gave no loss: 1 failed, 1 reached run_timeout. The first note, on instance 1 of "

@@ -14,14 +14,14 @@ TEST(MemoryLimit, IsThatOfTheTightestControlGroup) {
     create_directories((root / file).parent_path());
     std::ofstream(root / file) << text;
   };
-  EXPECT_GT(memory_limit(root), 1'000'000);
+  EXPECT_GT(data::memory_limit(root), 1'000'000);
   write("proc/self/cgroup", "0::/slurm/job/step\n");
   write("sys/fs/cgroup/slurm/job/step/memory.max", "max\n");
   write("sys/fs/cgroup/slurm/job/memory.max", "5000\n");
-  EXPECT_EQ(memory_limit(root), 5000);
+  EXPECT_EQ(data::memory_limit(root), 5000);
   write("proc/self/cgroup", "5:cpu:/other\n4:memory:/job\n");
   write("sys/fs/cgroup/memory/job/memory.limit_in_bytes", "7000\n");
-  EXPECT_EQ(memory_limit(root), 7000);
+  EXPECT_EQ(data::memory_limit(root), 7000);
   remove_all(root);
 }
 

@@ -23,7 +23,7 @@ TEST(Storage, AVirtualDatasetIsReadByTheChunksOfItsSources) {
     H5Pset_virtual(mapped.getId(), space.getId(), ".", "source", space.getId());
     file.createDataSet("virtual", H5::PredType::NATIVE_FLOAT, space, mapped);
   }
-  EXPECT_EQ(events_a_chunk(open_hdf5(path).openDataSet("virtual")), 25);
+  EXPECT_EQ(data::events_a_chunk(io::open_hdf5(path).openDataSet("virtual")), 25);
   std::filesystem::remove(path);
 }
 

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "common/base/settings.hpp"
+
+namespace qrace::study {
+
+enum class Criterion { quantile, median, mean, min, max };
+inline constexpr std::array<std::string_view, 5> kCriterionNames{"quantile", "median", "mean", "min", "max"};
+
+/// What the certificate is to say: the [guarantee] table.
+struct Guarantee {
+  Criterion criterion = Criterion::quantile;
+  double quantile = 0.9;
+  double rival_quantile = 0.95;
+  double tolerance = 0.01;
+  double absolute_tolerance = 0;
+  double confidence = 0.95;
+  bool tight_bound = true;
+  std::optional<double> target_loss;
+  std::optional<double> loss_cap;
+};
+
+enum class Rule { certified, lockstep, halving, exhaustive };
+inline constexpr std::array<std::string_view, 4> kRuleNames{"certified", "lockstep", "halving", "exhaustive"};
+constexpr std::string_view name_of(Rule rule) { return kRuleNames[static_cast<std::size_t>(rule)]; }
+
+/// No race gives one candidate more runs than this.
+inline constexpr std::uint32_t kMostInstances = 1'000'000;
+
+/// The terms of a race: its guarantee, and the [race] table.
+struct RaceConfig {
+  Guarantee guarantee;
+  Rule rule = Rule::certified;
+  std::uint32_t warmup = 5;      ///< Of `halving`.
+  std::uint32_t instances = 50;  ///< Of `exhaustive`.
+};
+
+/// Reads and checks the two tables. The caller rejects their unknown keys. Throws SettingError.
+RaceConfig read_race_config(Settings& guarantee, Settings& race);
+
+/// Whether a race on these terms can end with a certificate.
+bool certifies(const RaceConfig& config);
+
+/// Whether `quantile` and `rival_quantile` apply. Under the median, `quantile` is 0.5.
+bool by_quantile(const Guarantee& guarantee);
+
+/// g: the highest loss that is within the tolerances of `loss`.
+double tolerated(const Guarantee& guarantee, double loss);
+
+/// The inverse of g, to within rounding.
+double tolerating(const Guarantee& guarantee, double bound);
+
+}  // namespace qrace::study

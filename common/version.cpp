@@ -1,9 +1,0 @@
-#include "common/version.hpp"
-
-#include <fmt/format.h>
-
-namespace qrace {
-
-std::string version_text() { return fmt::format("qrace {} ({})", QRACE_VERSION, QRACE_LIBRARIES); }
-
-}  // namespace qrace

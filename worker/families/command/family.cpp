@@ -1,0 +1,46 @@
+#include "worker/families/family.hpp"
+
+#include "common/base/text.hpp"
+#include "common/study/template.hpp"
+#include "worker/families/command/trainer.hpp"
+
+namespace qrace::command {
+namespace {
+
+void read_field(Settings& settings, const std::string& field, bool is_persistent) {
+  if (field == kSeedField || field == kOutputField) {
+    if (!is_persistent) return;
+    throw SettingError("command", R"(a persistent "command" serves many runs; it gets "{}" in each request)", field);
+  }
+  if (!settings.has(field)) {
+    const auto hint = did_you_mean(field, settings.unread());
+    throw SettingError("command", R"("command" uses "{}", which this block does not set{})", field,
+                       hint.empty() ? "; add a line that sets it, or write a brace twice" : hint);
+  }
+  settings.any(field);
+}
+
+/// The parameters are the command as it was written and the keys that fill it. A persistent one is sent every key.
+study::CandidateTraits read(Settings& settings, const data::DataLayout* /*data*/) {
+  const bool is_persistent = settings.flag("persistent", false);
+  for (const auto& key : settings.unread()) {
+    if (key == kSeedField || key == kOutputField) {
+      throw SettingError(key, R"(each run gets its own "{0}", as {{{0}}}; remove this key, or rename it)", key);
+    }
+  }
+  for (const auto& word : settings.texts("command")) {
+    if (word.find('\0') != std::string::npos) throw SettingError("command", R"("command" has a NUL; remove it)");
+    const study::Template pattern(word, "command");
+    for (const auto& field : pattern.fields()) read_field(settings, field, is_persistent);
+  }
+  if (is_persistent) {
+    for (const auto& key : settings.unread()) settings.any(key);
+  }
+  return {};
+}
+
+}  // namespace
+
+extern const families::Family command_family{.name = "command", .read = read, .make_trainer = make_command_trainer};
+
+}  // namespace qrace::command

@@ -1,0 +1,58 @@
+#include "worker/families/network/training.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "worker/nn/loss.hpp"
+
+namespace qrace::network {
+namespace {
+
+models::TrainedSum score_result(const engines::Engine& engine, engines::TrainingResult result) {
+  const data::Dataset& data = engine.data();
+  const double loss = result.diverged ? kInfinity : nn::score(data, data.test, result.predictions);
+  protocol::Outcome outcome{.loss = loss, .curve = std::move(result.curve), .engine = engine.kind()};
+  // Pooling can hide a NaN from the loss.
+  const auto is_finite = [](float weight) { return std::isfinite(weight); };
+  if (!std::isfinite(loss) || !std::ranges::all_of(result.network.weights, is_finite)) {
+    outcome.loss = kInfinity;
+    outcome.ending = protocol::Ending::diverged;
+  }
+  return {std::move(outcome), {std::move(result.network)}};
+}
+
+}  // namespace
+
+std::string cohort_key(const Recipe& recipe) {
+  return fmt::format("network {}; {} {} {} {} {}", recipe.architecture.text,
+                     fmt::underlying(recipe.architecture.activation),
+                     fmt::underlying(nn::rule_of(recipe.optimizer.optimizer)), recipe.batches.size, recipe.fit_size(),
+                     recipe.validation_size);
+}
+
+engines::TrainingPlan make_plan(engines::Engine& engine, const Training& training) {
+  const auto& [recipe, seed] = training;
+  engines::TrainingPlan plan{.test = engine.data().test,
+                             .optimizer = recipe.optimizer,
+                             .batches = recipe.batches,
+                             .shuffle = Random(recipe.sampling.subsample_seed(seed))};
+  plan.fit = families::draw_subsample(engine.data(), recipe.sampling.train_size, plan.shuffle);
+  plan.validate.assign(plan.fit.data() + recipe.fit_size(), plan.fit.data() + plan.fit.size());
+  plan.fit.resize(recipe.fit_size());
+  plan.initial = {recipe.architecture, nn::learn_scaling(engine.data(), engine.extras(), plan.fit),
+                  nn::initial_weights(recipe.architecture, recipe.sampling.weights_seed(seed))};
+  return plan;
+}
+
+void train_cohort(engines::EngineChain& engines, std::span<const Training> trainings,
+                  const families::TrainingHooks& hooks) {
+  engines::Engine& engine = engines.select(trainings.front().recipe.architecture);
+  std::vector<engines::TrainingPlan> plans;
+  for (const Training& training : trainings) plans.push_back(make_plan(engine, training));
+  const auto finish = [&](std::size_t i, engines::TrainingResult result) {
+    hooks.finish(i, score_result(engine, std::move(result)));
+  };
+  engine.train(plans, {hooks.wanted, finish, hooks.set_seconds});
+}
+
+}  // namespace qrace::network

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <span>
+
+#include "worker/data/dataset.hpp"
+
+namespace qrace::nn {
+using std::abs, std::exp, std::log1p, std::sqrt;
+constexpr double sign(double value) { return (value > 0) - (value < 0); }
+}  // namespace qrace::nn
+
+#include "worker/nn/penalty.hpp"
+
+// The losses of events and of sets of events.
+namespace qrace::nn {
+
+inline double event_weight(const data::Dataset& data, std::uint32_t event) {
+  return data.event_weights.empty() ? 1 : data.event_weights[event];
+}
+
+/// Turns logits into shares that add up to `whole`. Returns the sum of their exponentials, as a multiple of the
+/// largest.
+double softmax(std::span<double> logits, double whole = 1);
+
+/// The sum of one event's penalties, times its weight. Its derivatives replace the predictions.
+double weighted_penalty(const data::Dataset& data, std::uint32_t event, std::span<double> predictions);
+
+/// The loss of `events`, from the sum of their weighted penalties.
+double loss_of_sum(const data::Dataset& data, std::span<const std::uint32_t> events, double sum);
+
+/// The loss of `predictions`, which are [event][output].
+double score(const data::Dataset& data, std::span<const std::uint32_t> events, std::span<const double> predictions);
+
+}  // namespace qrace::nn

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "common/base/random.hpp"
+#include "worker/nn/architecture.hpp"
+#include "worker/nn/scaling.hpp"
+
+namespace qrace::nn {
+
+/// All there is to a network, trained or not. It belongs to no engine.
+struct Network {
+  Architecture architecture;
+  Scaling scaling;
+  std::vector<float> weights;  ///< Layer after layer, as Layer describes.
+};
+
+/// He initialisation: uniform weights with a variance of 2 / fan-in, and biases of zero. The output layer starts at
+/// zero, since the quickest way to silence a random first prediction is to kill the units below it.
+std::vector<float> initial_weights(const Architecture& architecture, Seed seed);
+
+}  // namespace qrace::nn

@@ -1,0 +1,86 @@
+#include "worker/runtime/setup.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "common/base/text.hpp"
+#include "worker/data/load.hpp"
+#include "worker/engines/devices/backend.hpp"
+#include "worker/families/registry.hpp"
+
+namespace qrace::runtime {
+namespace {
+
+/// CUDA has eight hardware queues unless told otherwise. Neither number has been tuned on a GPU.
+constexpr int kGpuTrainers = 8;
+constexpr int kGpuCohort = 64;
+
+/// What the trainers refer to.
+struct SharedState {
+  data::LoadedData data;
+  families::TrainerContext context;
+};
+
+/// Hands each cohort to its family's trainer.
+class MixedTrainer final : public protocol::Trainer {
+ public:
+  MixedTrainer(std::span<const std::string> families, const families::TrainerContext& context) {
+    for (const auto& name : families) trainers_[name] = families::find_family(name).make_trainer(context);
+  }
+
+  void train(std::span<const protocol::Job> jobs, protocol::Supervisor& supervisor) override {
+    trainers_.at(Json::parse(jobs.front().parameters).at("family"))->train(jobs, supervisor);
+  }
+
+ private:
+  std::map<std::string, std::unique_ptr<protocol::Trainer>> trainers_;
+};
+
+std::string describe_placement(const platform::Placement& placement, const devices::Backend& backend,
+                               std::size_t trainers, std::size_t cohort_size) {
+  return fmt::format("{}, worker {} there, {} of {}, {}{} on {} ({})", placement.host, placement.index,
+                     counted(placement.cores, "core"), placement.affinity, counted(trainers, "trainer"),
+                     cohort_size > 1 ? fmt::format(" of up to {} runs", cohort_size) : "", backend.kind,
+                     backend.detail);
+}
+
+}  // namespace
+
+WorkerSetup set_up_worker(const protocol::Setup& setup, platform::Node& node) {
+  const auto shared = std::make_shared<SharedState>();
+  WorkerSetup worker{shared};
+  auto& context = shared->context;
+  // First, because the node's workers do this together, and none may have left on an error of its own.
+  if (const auto data = Json::parse(setup.data); !data.is_null()) {
+    shared->data = data::load_data(data::read_data_spec(data), setup.study_directory, setup.seed, node.memory);
+    context.data = &shared->data.dataset;
+    worker.ready.data_fingerprint = fmt::format("{:016x}", shared->data.fingerprint);
+  }
+
+  // A study of commands alone uses none of our engines, and so runs on any build whatever the device.
+  const auto is_built_in = [](const std::string& name) { return families::find_family(name).train_model != nullptr; };
+  const bool any_built_in = std::ranges::any_of(setup.families, is_built_in);
+  const bool all_built_in = std::ranges::all_of(setup.families, is_built_in);
+  const auto backend =
+      devices::choose_backend(any_built_in ? setup.device : protocol::Device::cpu, node.placement.index);
+  const bool on_gpu = backend.device == protocol::Device::cuda;
+  // A command may use all that its worker has.
+  const int usual_trainers = !all_built_in ? 1 : on_gpu ? kGpuTrainers : node.placement.cores;
+  const int trainers = setup.trainers > 0 ? static_cast<int>(setup.trainers) : usual_trainers;
+  if (all_built_in) worker.ready.cohort_size = setup.cohort_size > 0 ? setup.cohort_size : on_gpu ? kGpuCohort : 1;
+  if (any_built_in) context.engines = devices::open_device(backend, *context.data, trainers);
+  context.worker_on_node = node.placement.index;
+  context.cores = std::max(1, node.placement.cores / trainers);
+  context.study_directory = setup.study_directory;
+  context.output_directory = setup.output_directory;
+  for (int i = 0; i < trainers; ++i) {
+    worker.trainers.push_back(std::make_unique<MixedTrainer>(setup.families, context));
+  }
+
+  worker.ready.backend = backend.kind;
+  worker.ready.placement = describe_placement(node.placement, backend, trainers, worker.ready.cohort_size);
+  if (any_built_in && !backend.advice.empty()) worker.ready.placement += "; " + backend.advice;
+  return worker;
+}
+
+}  // namespace qrace::runtime
