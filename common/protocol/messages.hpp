@@ -28,10 +28,11 @@ struct Setup {
   std::uint32_t cohort_size = 0;  ///< Likewise.
   double run_timeout = kInfinity;
   double worker_timeout = 0;  ///< The silence, in seconds, after which the coordinator gives up on a worker.
+  bool maximize = false;      ///< Trainers give a score, whose negative the worker reports as the loss.
 
   static auto fields(auto& self) {
     return std::tie(self.data, self.seed, self.families, self.study_directory, self.output_directory, self.device,
-                    self.trainers, self.cohort_size, self.run_timeout, self.worker_timeout);
+                    self.trainers, self.cohort_size, self.run_timeout, self.worker_timeout, self.maximize);
   }
 };
 

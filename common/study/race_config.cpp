@@ -45,7 +45,10 @@ Guarantee read_guarantee(Settings& table, Criterion usual_criterion) {
   }
   if (terms.criterion != Criterion::mean) refuse(table, "loss_cap", R"(criterion = "mean")");
   if (table.has("loss_cap")) terms.loss_cap = table.number("loss_cap", kPositive);
-  if (table.has("target_loss")) terms.target_loss = table.number("target_loss", {});
+  if (table.has("direction")) terms.direction = table.choice("direction", kDirectionNames, terms.direction);
+  if (table.has("ideal")) terms.ideal = oriented(terms, table.number("ideal", {}));
+  if (table.has("target_loss")) terms.target_loss = oriented(terms, table.number("target_loss", {}));
+  if (terms.loss_cap) terms.loss_cap = oriented(terms, *terms.loss_cap);
   terms.tolerance = table.number("tolerance", kFraction, terms.tolerance);
   terms.absolute_tolerance = table.number("absolute_tolerance", kNonNegative, terms.absolute_tolerance);
   terms.confidence = table.number("confidence", kConfidence, terms.confidence);
@@ -79,6 +82,11 @@ void check_certifiable(const Guarantee& terms) {
         "for no certificate with rule = \"halving\" or \"exhaustive\"");
   }
   if (by_quantile(terms)) return check_gap(terms);
+  if (maximizes(terms)) {
+    throw SettingError("criterion",
+                       "only a loss can be certified by its \"mean\". Ask for criterion = \"median\" or "
+                       "\"quantile\", or let the trainer report the distance from the ideal score as its loss");
+  }
   if (!terms.loss_cap) {
     throw SettingError(
         "criterion",
@@ -112,6 +120,11 @@ RaceConfig read_race_config(Settings& guarantee, Settings& race) {
   } else {
     refuse(guarantee, "target_loss", R"(rule = "certified" or "lockstep")");
   }
+  // The greatest score is the least loss.
+  auto& criterion = config.guarantee.criterion;
+  if (maximizes(config.guarantee) && (criterion == Criterion::min || criterion == Criterion::max)) {
+    criterion = criterion == Criterion::min ? Criterion::max : Criterion::min;
+  }
   return config;
 }
 
@@ -122,12 +135,14 @@ bool by_quantile(const Guarantee& guarantee) {
 }
 
 double tolerated(const Guarantee& guarantee, double loss) {
-  return std::isfinite(loss) ? loss + std::max(guarantee.tolerance * std::abs(loss), guarantee.absolute_tolerance)
-                             : loss;
+  if (!std::isfinite(loss)) return loss;
+  return loss + std::max(guarantee.tolerance * std::abs(loss - guarantee.ideal), guarantee.absolute_tolerance);
 }
 
 double tolerating(const Guarantee& guarantee, double bound) {
-  return std::min(bound / (1 + std::copysign(guarantee.tolerance, bound)), bound - guarantee.absolute_tolerance);
+  const double distance = bound - guarantee.ideal;
+  return std::min(guarantee.ideal + distance / (1 + std::copysign(guarantee.tolerance, distance)),
+                  bound - guarantee.absolute_tolerance);
 }
 
 }  // namespace qrace::study

@@ -12,7 +12,11 @@ namespace qrace::study {
 enum class Criterion { quantile, median, mean, min, max };
 inline constexpr std::array<std::string_view, 5> kCriterionNames{"quantile", "median", "mean", "min", "max"};
 
-/// What the certificate is to say: the [guarantee] table.
+enum class Direction { minimize, maximize };
+inline constexpr std::array<std::string_view, 2> kDirectionNames{"minimize", "maximize"};
+
+/// What the certificate is to say: the [guarantee] table. Its numbers and its criterion are of losses, as `oriented`
+/// makes them.
 struct Guarantee {
   Criterion criterion = Criterion::quantile;
   double quantile = 0.9;
@@ -23,7 +27,14 @@ struct Guarantee {
   bool tight_bound = true;
   std::optional<double> target_loss;
   std::optional<double> loss_cap;
+  Direction direction = Direction::minimize;
+  double ideal = 0;  ///< `tolerance` is a fraction of the distance from this loss.
 };
+
+inline bool maximizes(const Guarantee& guarantee) { return guarantee.direction == Direction::maximize; }
+
+/// The race always minimises. This turns the user's number into its loss, and a loss back into the user's number.
+inline double oriented(const Guarantee& guarantee, double value) { return maximizes(guarantee) ? 0 - value : value; }
 
 enum class Rule { certified, lockstep, halving, exhaustive };
 inline constexpr std::array<std::string_view, 4> kRuleNames{"certified", "lockstep", "halving", "exhaustive"};

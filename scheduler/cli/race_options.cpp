@@ -13,7 +13,7 @@ struct Key {
   const char* help;
 };
 
-constexpr std::array<Key, 9> kGuaranteeKeys{{
+constexpr std::array<Key, 11> kGuaranteeKeys{{
     {"criterion", "NAME", "quantile, median, mean, min or max"},
     {"quantile", "P", "the share of the winner's trainings that reach the bound"},
     {"rival_quantile", "P", "the quantile at which the bound is compared with all candidates"},
@@ -23,6 +23,8 @@ constexpr std::array<Key, 9> kGuaranteeKeys{{
     {"target_loss", "X", "certify only a bound of at most this"},
     {"loss_cap", "X", "the most that one loss counts for in a mean"},
     {"tight_bound", "BOOL", "false: stop once the winner is known, though its bound may be loose"},
+    {"direction", "NAME", "minimize, or maximize for a score such as an accuracy"},
+    {"ideal", "X", "a perfect score, such as 1; the tolerance is a fraction of the distance from it"},
 }};
 
 constexpr std::array<Key, 3> kRaceKeys{{
@@ -67,8 +69,9 @@ RaceOptions read_race_options(const po::variables_map& options, Json inherited) 
   const Json flags = given(options, kGuaranteeKeys);
   try {
     Settings race(given(options, kRaceKeys), "[race]");
-    if (!study::certifies({.rule = race.choice("rule", study::kRuleNames, study::Rule::certified)}))
-      inherited = Json::object();
+    if (!study::certifies({.rule = race.choice("rule", study::kRuleNames, study::Rule::certified)})) {
+      inherited = inherited.contains("direction") ? Json{{"direction", inherited["direction"]}} : Json::object();
+    }
     if (flags.contains("criterion") || flags.contains("quantile")) {
       for (const char* key : {"criterion", "quantile", "rival_quantile", "loss_cap"}) inherited.erase(key);
     }

@@ -25,7 +25,8 @@ PoolInfo start_workers(WorkerPool& pool, const study::Study& study, const Worker
                               .trainers = options.trainers,
                               .cohort_size = options.cohort_size,
                               .run_timeout = study.run_timeout.value_or(kInfinity),
-                              .worker_timeout = options.worker_timeout};
+                              .worker_timeout = options.worker_timeout,
+                              .maximize = study::maximizes(study.config.guarantee)};
   std::vector<std::string> names(study.candidates.size());
   std::ranges::transform(study.candidates, names.begin(), &study::Candidate::name);
   const auto workers = pool.set_up(setup, std::move(names));

@@ -70,6 +70,7 @@ void add_likely(Forecast& result, study::RaceConfig config, std::uint32_t candid
   const auto unavoidable = least_runs(config.guarantee, candidates, in_lockstep && !config.guarantee.target_loss);
   // Made-up losses have no unit to compare these with.
   config.guarantee.target_loss.reset();
+  config.guarantee.ideal = 0;
   if (!config.guarantee.loss_cap) config.guarantee.absolute_tolerance = 0;
 
   const auto part = std::min(candidates, in_lockstep ? kMostSimulatedInLockstep : kMostSimulatedCandidates);

@@ -57,6 +57,7 @@ class Worker {
       auto worker = set_up_(setup);
       worker.ready.trainers = worker.trainers.size();
       data_ = std::move(worker.data);
+      maximize_ = setup.maximize;
       pool_.emplace(std::move(worker.trainers), setup.run_timeout, setup.worker_timeout);
       send(std::move(worker.ready));
     } catch (...) {
@@ -84,6 +85,10 @@ class Worker {
   void take(const auto& /*heartbeat*/) {}
 
   void pass_on(TrainerPool::News news) {
+    for (auto& result : news.report.results) {
+      if (maximize_ && result.outcome.ending == protocol::Ending::trained)
+        result.outcome.loss = 0 - result.outcome.loss;
+    }
     if (!news.report.results.empty() || !news.report.lost.empty()) {
       send(std::move(news.report));
       backoff_.reset();
@@ -106,6 +111,7 @@ class Worker {
   Every heartbeat_{kInfinity};
   double patience_ = kInfinity;
   double last_heard_ = 0;
+  bool maximize_ = false;
   bool complained_ = false;
   std::optional<ExitStatus> exit_;
 };

@@ -73,5 +73,21 @@ TEST(RaceConfig, ToleratesAHigherLossOnBothSidesOfZero) {
   EXPECT_EQ(study::tolerated(terms, -kInfinity), -kInfinity);
 }
 
+TEST(RaceConfig, AScoreIsToleratedByItsDistanceFromTheIdeal) {
+  const auto terms = read({{"direction", "maximize"}, {"ideal", 1}, {"target_loss", 0.9}}).guarantee;
+  const auto loss = [&](double score) { return study::oriented(terms, score); };
+  EXPECT_NEAR(study::tolerated(terms, loss(0.995)), loss(0.99495), 1e-12);
+  EXPECT_NEAR(study::tolerating(terms, loss(0.99495)), loss(0.995), 1e-12);
+  EXPECT_EQ(terms.target_loss, loss(0.9));
+  EXPECT_LT(loss(0.995), loss(0.985));
+}
+
+TEST(RaceConfig, TheGreatestScoreIsTheLeastLoss) {
+  EXPECT_EQ(read({{"direction", "maximize"}, {"criterion", "max"}}, {{"rule", "halving"}}).guarantee.criterion,
+            study::Criterion::min);
+  EXPECT_EQ(refused_key({{"direction", "maximize"}, {"criterion", "mean"}, {"loss_cap", 1}}), "criterion");
+  EXPECT_EQ(refused_key({{"direction", "up"}}), "direction");
+}
+
 }  // namespace
 }  // namespace qrace
