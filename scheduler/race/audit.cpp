@@ -38,16 +38,18 @@ std::optional<std::string> find_defect(const study::Guarantee& guarantee, Losses
   return std::nullopt;
 }
 
-std::vector<Interval> recompute(const study::Guarantee& guarantee, Losses losses, const RankTables& ranks) {
+std::vector<Interval> recompute(const study::Guarantee& guarantee, Losses losses, const RankTables& ranks,
+                                const Doubts& doubts) {
   std::vector<Interval> found(losses.size());
   const auto means = study::by_quantile(guarantee) ? nullptr : mean_bounds(guarantee, losses.size());
   for (std::uint32_t candidate = 0; candidate < losses.size(); ++candidate) {
     OrderBounds order;
     for (std::uint32_t instance = 0; instance < losses[candidate].size(); ++instance) {
-      const double loss = as_loss(losses[candidate][instance]);
+      const RunLoss loss(as_loss(losses[candidate][instance]), doubts.intervals.contains({candidate, instance}));
       found[candidate] = means ? means->add({candidate, instance}, loss) : order.add(loss, instance + 1, ranks);
     }
   }
+  for (const auto candidate : doubts.set_aside) found.at(candidate) = {.floor = kInfinity};
   return found;
 }
 
@@ -88,7 +90,8 @@ TableErrors table_errors(const study::Guarantee& guarantee, const RankTables& ra
   return {.ceiling = below.stopped(), .floor = above.stopped()};
 }
 
-Audit audit(const study::Guarantee& guarantee, Losses losses, const RankTables& ranks, const Summary& claim) {
+Audit audit(const study::Guarantee& guarantee, Losses losses, const RankTables& ranks, const Summary& claim,
+            const Doubts& doubts) {
   if (const auto defect = find_defect(guarantee, losses, ranks)) return {.findings = {*defect}, .error_probability = 1};
 
   const double delta = 1 - guarantee.confidence;
@@ -100,7 +103,7 @@ Audit audit(const study::Guarantee& guarantee, Losses losses, const RankTables& 
                        result.error_probability, delta));
   }
 
-  const auto& bounds = result.bounds = recompute(guarantee, losses, ranks);
+  const auto& bounds = result.bounds = recompute(guarantee, losses, ranks, doubts);
   const auto lowest = std::ranges::min_element(bounds, {}, &Interval::ceiling);
   result.loss_bound = lowest->ceiling;
   result.floor = std::ranges::min_element(bounds, {}, &Interval::floor)->floor;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -22,6 +23,12 @@ struct TableErrors {
 /// The tables must be equally long, with no rank above its number of losses.
 TableErrors table_errors(const study::Guarantee& guarantee, const RankTables& ranks);
 
+/// What failures have added to the plain losses of a race.
+struct Doubts {
+  std::set<RunId> intervals;             ///< Runs that ceilings read as +∞; see RunLoss.
+  std::vector<std::uint32_t> set_aside;  ///< Candidates that the claim is not about.
+};
+
 struct Audit {
   /// A sentence for each way in which the claim does not follow from the losses; none if it stands.
   std::vector<std::string> findings;
@@ -40,6 +47,6 @@ bool agree(const study::Guarantee& guarantee, double claimed, double found);
 /// `losses` has an entry for every candidate: its counted losses in instance order. The tables may be any release's,
 /// since they are proved valid here; under the mean they are ignored.
 Audit audit(const study::Guarantee& guarantee, std::span<const std::vector<double>> losses, const RankTables& ranks,
-            const Summary& claim);
+            const Summary& claim, const Doubts& doubts = {});
 
 }  // namespace qrace

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "common/base/run.hpp"
+#include "scheduler/race/run_loss.hpp"
 
 namespace qrace {
 
@@ -25,18 +25,18 @@ class Inbox {
   }
 
   /// False if the run's loss has arrived before.
-  bool put(RunId run, double loss) {
+  bool put(RunId run, RunLoss loss) {
     Cell* cell = unfilled(run);
-    if (cell != nullptr) *cell = {.loss = loss, .filled = true};
+    if (cell != nullptr) *cell = {.loss = loss.value, .interval = loss.interval, .filled = true};
     return cell != nullptr;
   }
 
   /// Gives up the loss of the candidate's next instance, if it has arrived.
-  std::optional<double> take(std::uint32_t candidate) {
+  std::optional<RunLoss> take(std::uint32_t candidate) {
     Slots& tray = trays_[candidate];
     const auto position = tray.taken - tray.first;
     if (position == tray.cells.size() || !tray.cells[position].filled) return std::nullopt;
-    const double loss = tray.cells[position].loss;
+    const RunLoss loss(tray.cells[position].loss, tray.cells[position].interval);
     if (++tray.taken - tray.first == tray.cells.size()) tray = {.first = tray.taken, .taken = tray.taken};
     return loss;
   }
@@ -44,6 +44,7 @@ class Inbox {
  private:
   struct Cell {
     double loss = 0;
+    bool interval = false;
     bool filled = false;
     bool claimed = false;
   };

@@ -35,10 +35,10 @@ double Ledger::score(std::uint32_t candidate) const {
   return cached.value;
 }
 
-void Ledger::count(std::uint32_t candidate, double loss, std::uint32_t round) {
+void Ledger::count(std::uint32_t candidate, RunLoss loss, std::uint32_t round) {
   CandidateState& state = states_[candidate];
   if (bounds_) state.bounds = bounds_->add({candidate, state.runs()}, loss);
-  state.losses.push_back(loss);
+  state.losses.push_back(loss.for_ceiling());
   state.last_round = round;
   ++runs_;
   if (std::pair(state.bounds.ceiling, candidate) < std::pair(bound_, holder_)) {
@@ -50,6 +50,11 @@ void Ledger::count(std::uint32_t candidate, double loss, std::uint32_t round) {
 void Ledger::set_fate(std::uint32_t candidate, Fate fate, std::uint32_t round) {
   states_[candidate].fate = fate;
   if (fate == Fate::eliminated) states_[candidate].last_round = round;
+}
+
+void Ledger::set_aside(std::uint32_t candidate) {
+  states_.at(candidate).bounds.floor = kInfinity;
+  set_fate(candidate, Fate::eliminated, 0);
 }
 
 Status Ledger::judge(std::uint32_t round) {

@@ -12,7 +12,7 @@ namespace qrace {
 
 /// What is counted of one candidate.
 struct CandidateState {
-  std::vector<double> losses;  ///< In instance order.
+  std::vector<double> losses;  ///< In instance order, as ceilings read them.
   Interval bounds;
   Fate fate = Fate::racing;
   std::uint32_t last_round = 0;
@@ -46,8 +46,10 @@ class Ledger {
   std::optional<std::uint32_t> best_scored() const;
 
   /// Counts the candidate's next instance.
-  void count(std::uint32_t candidate, double loss, std::uint32_t round);
+  void count(std::uint32_t candidate, RunLoss loss, std::uint32_t round);
   void set_fate(std::uint32_t candidate, Fate fate, std::uint32_t round);
+  /// Leaves a candidate out, before the first round: it gets no run, and its floor of +∞ settles it.
+  void set_aside(std::uint32_t candidate);
 
   /// Eliminates the settled candidates. The holder stays in while rivals do, since its runs can still lower θ.
   /// Returns how the race has ended, or `running`.

@@ -37,12 +37,14 @@ struct Race::State {
   std::vector<RunId> released;
   std::optional<StrideQueue> look_ahead;  ///< Made on demand, since most rounds of a large race need none.
 
-  State(const study::RaceConfig& config, std::uint32_t candidates, std::optional<std::uint64_t> budget)
+  State(const study::RaceConfig& config, std::uint32_t candidates, std::optional<std::uint64_t> budget,
+        std::span<const std::uint32_t> set_aside)
       : ledger(config, candidates),
         rule(make_rule(config.rule)),
         max_runs(budget),
         lanes(candidates),
         inbox(candidates) {
+    for (const auto candidate : set_aside) ledger.set_aside(candidate);
     begin_round();
     advance();
   }
@@ -159,14 +161,15 @@ struct Race::State {
   }
 };
 
-Race::Race(const study::RaceConfig& config, std::uint32_t candidates, std::optional<std::uint64_t> max_runs) {
+Race::Race(const study::RaceConfig& config, std::uint32_t candidates, std::optional<std::uint64_t> max_runs,
+           std::span<const std::uint32_t> set_aside) {
   if (candidates == 0) throw InputError("a race needs at least one candidate");
   const study::Guarantee& terms = config.guarantee;
   if (study::certifies(config) && study::by_quantile(terms) && terms.rival_quantile <= terms.quantile && !max_runs) {
     throw InputError(
         "\"rival_quantile\" equals \"quantile\", so tied candidates could race for ever; raise it, or set --max-runs");
   }
-  state_ = std::make_unique<State>(config, candidates, max_runs);
+  state_ = std::make_unique<State>(config, candidates, max_runs, set_aside);
 }
 
 Race::~Race() = default;
@@ -199,15 +202,15 @@ void Race::release(RunId run) {
   state_->released.push_back(run);
 }
 
-bool Race::record(RunId run, double loss) {
+bool Race::record(RunId run, RunLoss loss) {
   State& state = *state_;
   if (run.candidate >= state.ledger.size() || run.instance >= study::kMostInstances) {
     throw Error("there is no instance {} of candidate {} in this race", run.instance, run.candidate);
   }
-  loss = as_loss(loss);
-  if (loss < 0 && study::certifies(state.ledger.config()) && !study::by_quantile(state.ledger.guarantee())) {
+  loss.value = as_loss(loss.value);
+  if (loss.value < 0 && study::certifies(state.ledger.config()) && !study::by_quantile(state.ledger.guarantee())) {
     throw InputError("a loss is {}, and criterion = \"mean\" can only certify losses of at least 0; use \"median\"",
-                     loss);
+                     loss.value);
   }
   if (!state.inbox.put(run, loss)) return false;
   if (state.requested(run)) {

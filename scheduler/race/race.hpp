@@ -3,8 +3,10 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 
 #include "common/study/race_config.hpp"
+#include "scheduler/race/run_loss.hpp"
 #include "scheduler/race/standing.hpp"
 
 namespace qrace {
@@ -16,7 +18,9 @@ namespace qrace {
 class Race {
  public:
   /// `max_runs` limits the counted runs. Throws InputError if the terms need a budget and there is none.
-  Race(const study::RaceConfig& config, std::uint32_t candidates, std::optional<std::uint64_t> max_runs);
+  /// The candidates that are `set_aside` get no runs, and the certificate is about the others.
+  Race(const study::RaceConfig& config, std::uint32_t candidates, std::optional<std::uint64_t> max_runs,
+       std::span<const std::uint32_t> set_aside = {});
   ~Race();
 
   /// Hands out a run that the current round needs, and that is neither recorded nor handed out already.
@@ -30,7 +34,7 @@ class Race {
 
   /// Takes the loss of any run, handed out or not; NaN and −∞ mean +∞. It is counted when the race asks for it, which
   /// may be now, later or never. Returns false, and changes nothing, if the run is recorded already.
-  bool record(RunId run, double loss);
+  bool record(RunId run, RunLoss loss);
 
   /// Whether the current round still asks for a run that is not counted yet.
   bool needs(RunId run) const;

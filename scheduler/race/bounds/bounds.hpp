@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "common/study/race_config.hpp"
+#include "scheduler/race/run_loss.hpp"
 #include "scheduler/race/standing.hpp"
 
 namespace qrace {
@@ -26,7 +27,7 @@ class Bounds {
   virtual std::uint32_t capped(std::uint32_t runs) = 0;
 
   /// Takes a candidate's losses in instance order, and returns its bounds so far, which only ever close in.
-  virtual Interval add(RunId run, double loss) = 0;
+  virtual Interval add(RunId run, RunLoss loss) = 0;
 
   /// The tables for up to `runs` runs, where the bounds are order statistics.
   virtual RankTables ranks(std::uint32_t /*runs*/) { return {}; }

@@ -66,10 +66,11 @@ class MeanBounds final : public Bounds {
 
   std::uint32_t capped(std::uint32_t runs) override { return std::min(runs, study::kMostInstances); }
 
-  Interval add(RunId run, double loss) override {
-    const double value = std::min(loss, cap_) / cap_;
-    return {.floor = cap_ * floors_[run.candidate].add(value, run.instance, floor_level_),
-            .ceiling = cap_ * (1 - headrooms_[run.candidate].add(1 - value, run.instance, ceiling_level_))};
+  Interval add(RunId run, RunLoss loss) override {
+    const double low = std::min(loss.for_floor(), cap_) / cap_;
+    const double high = std::min(loss.for_ceiling(), cap_) / cap_;
+    return {.floor = cap_ * floors_[run.candidate].add(low, run.instance, floor_level_),
+            .ceiling = cap_ * (1 - headrooms_[run.candidate].add(1 - high, run.instance, ceiling_level_))};
   }
 
  private:

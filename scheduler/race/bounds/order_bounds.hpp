@@ -13,10 +13,10 @@ namespace qrace {
 class OrderBounds {
  public:
   /// Takes the candidate's loss number `runs`, from 1, which the tables must reach.
-  Interval add(double loss, std::uint32_t runs, const RankTables& ranks) {
+  Interval add(RunLoss loss, std::uint32_t runs, const RankTables& ranks) {
     const auto ceiling_rank = ranks.ceiling[runs];
-    return {.floor = floor_.add(loss, ranks.floor[runs]),
-            .ceiling = -ceiling_.add(-loss, ceiling_rank == 0 ? 0 : runs + 1 - ceiling_rank)};
+    return {.floor = floor_.add(loss.for_floor(), ranks.floor[runs]),
+            .ceiling = -ceiling_.add(-loss.for_ceiling(), ceiling_rank == 0 ? 0 : runs + 1 - ceiling_rank)};
   }
 
  private:

@@ -14,7 +14,7 @@ class QuantileBounds final : public Bounds {
 
   std::uint32_t capped(std::uint32_t runs) override { return ranks_.reach(std::min(runs, study::kMostInstances)); }
 
-  Interval add(RunId run, double loss) override {
+  Interval add(RunId run, RunLoss loss) override {
     const auto runs = ranks_.reach(run.instance + 1);
     return candidates_[run.candidate].add(loss, runs, ranks_.tables());
   }
