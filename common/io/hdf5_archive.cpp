@@ -112,6 +112,37 @@ void ArchiveWriter::write_texts(const char* name, const std::vector<std::string_
   });
 }
 
+void ArchiveWriter::long_texts(const char* name, const std::vector<std::string>& texts) const {
+  std::vector<const char*> pointers(texts.size());
+  std::ranges::transform(texts, pointers.begin(), [](const std::string& text) { return text.c_str(); });
+  const hsize_t size = texts.size();
+  const auto type = text_type(H5T_VARIABLE);
+  const auto dataset = group_.createDataSet(name, type, H5::DataSpace(1, &size));
+  if (size > 0) dataset.write(pointers.data(), type);
+}
+
+void ArchiveReader::long_texts(const char* name, std::vector<std::string>& texts) const {
+  std::vector<char*> pointers;
+  read(name, text_type(H5T_VARIABLE), [&](std::size_t count) { return pointers.resize(count), pointers.data(); });
+  for (char* text : pointers) {
+    texts.emplace_back(text ? text : "");
+    H5free_memory(text);
+  }
+}
+
+std::vector<std::string> ArchiveReader::names() const {
+  return reading(group_.getObjName(), [&] {
+    std::vector<std::string> found;
+    const auto add = [](hid_t, const char* name, const H5L_info_t*, void* list) -> herr_t {
+      static_cast<std::vector<std::string>*>(list)->emplace_back(name);
+      return 0;
+    };
+    if (H5Literate(group_.getId(), H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, add, &found) < 0)
+      throw H5::GroupIException();
+    return found;
+  });
+}
+
 std::string ArchiveReader::path_of(const char* name) const {
   return (std::filesystem::path(group_.getObjName()) / name).string();
 }

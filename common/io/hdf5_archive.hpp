@@ -64,6 +64,9 @@ class ArchiveWriter {
     }
   }
 
+  /// One dataset of texts whose lengths may differ widely. It has no checksum.
+  void long_texts(const char* name, const std::vector<std::string>& texts) const;
+
   /// One dataset of rows × `width`; with a width of 1, a column.
   void table(const char* name, std::span<const double> values, std::size_t width) const;
 
@@ -81,6 +84,11 @@ class ArchiveReader {
   explicit ArchiveReader(const H5::Group& group) : group_(group) {}
 
   ArchiveReader group(const char* name) const;
+
+  /// The names of the group's datasets and groups.
+  std::vector<std::string> names() const;
+
+  void long_texts(const char* name, std::vector<std::string>& texts) const;
 
   bool has_attribute(const char* name) const { return group_.attrExists(name); }
   void attribute(const char* name, std::string& value) const;

@@ -27,14 +27,27 @@ enum class Ending : std::uint8_t { trained = 0, diverged = 1, failed = 2, timed_
 inline constexpr std::array<std::string_view, 4> kEndingNames{"trained", "diverged", "failed", "timed_out"};
 constexpr std::string_view name_of(Ending ending) { return kEndingNames[static_cast<std::size_t>(ending)]; }
 
+/// A number that a run gave beside its loss. It is logged, and the race never reads it.
+struct Metric {
+  std::string name;  ///< UTF-8 of 1 to kLongestMetricName bytes, without control characters.
+  double value = 0;
+
+  static auto fields(auto& self) { return std::tie(self.name, self.value); }
+};
+inline constexpr std::size_t kLongestMetricName = 200;
+inline constexpr std::size_t kMostMetrics = 1000;  ///< Different names, over a whole race.
+
 struct Outcome {
   double loss = kInfinity;  ///< Never NaN.
   Ending ending = Ending::trained;
   std::vector<float> curve;           ///< The training loss of each epoch, in the units of `loss`; may be empty.
   std::string note;                   ///< Why it failed, such as the end of a command's standard error.
   Device engine = Device::automatic;  ///< The one that trained it; `automatic` if it was none of ours.
+  std::vector<Metric> metrics;
 
-  static auto fields(auto& self) { return std::tie(self.loss, self.ending, self.curve, self.note, self.engine); }
+  static auto fields(auto& self) {
+    return std::tie(self.loss, self.ending, self.curve, self.note, self.engine, self.metrics);
+  }
 };
 
 /// Watches over the jobs of one call of Trainer::train, which it knows by their position.

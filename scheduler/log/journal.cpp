@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <charconv>
 #include <chrono>
+#include <map>
 
 #include "common/base/bytes.hpp"
-#include "scheduler/log/records.hpp"
+#include "scheduler/log/frames.hpp"
+#include "scheduler/log/journal_item.hpp"
 #include "scheduler/log/run_set.hpp"
 #include "scheduler/log/writer_lock.hpp"
 
@@ -17,12 +19,11 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kMagic = "qrace journal";
-constexpr std::uint32_t kFormatVersion = 1;
 constexpr auto kLongestQuiet = std::chrono::minutes(2);
 
-/// The first record of a segment, after kMagic.
+/// The first frame of a segment, after kMagic.
 struct Header {
-  std::uint32_t format_version = kFormatVersion;
+  std::uint32_t format_version = kLogFormat;
   std::uint64_t race_identity = 0;
 
   static auto fields(auto& self) { return std::tie(self.format_version, self.race_identity); }
@@ -31,9 +32,9 @@ struct Header {
 void check_header(std::string_view record, const io::File& segment, std::uint64_t identity) {
   Header header;
   decode(record, header);
-  if (header.format_version > kFormatVersion) {
+  if (header.format_version > kLogFormat) {
     throw InputError("{}: this journal has format {}, and this qrace reads up to {}; use a newer qrace",
-                     segment.path().string(), header.format_version, kFormatVersion);
+                     segment.path().string(), header.format_version, kLogFormat);
   }
   if (header.race_identity != identity) {
     throw InputError("{}: this journal is of another study or other data; move its folder away, or choose another log",
@@ -48,6 +49,55 @@ void report_damage(const io::File& segment, std::uint64_t offset, Damage damage)
                      where);
   }
   fmt::print(stderr, "qrace: {}; the results there will be trained again\n", where);
+}
+
+/// Adds to a log the items that it lacks.
+class Merger {
+ public:
+  explicit Merger(Log& log) : log_(log) {
+    for (const auto& run : log.runs) known_.insert(run.run);
+    for (const auto& run : log.voided) last_voided_by_[run.run] = run.record;
+  }
+
+  void add(JournalItem item, const io::File& segment) {
+    // What follows a lost record may rest on it. Without all that, the log is as if its writer had died there.
+    if (item.records_before > log_.records.size()) return;
+    if (auto* entry = std::get_if<Entry>(&item.content)) {
+      if (entry->run.run.candidate >= log_.study.candidates.size()) {
+        throw InputError("{}: this journal names a candidate that the log lacks", segment.path().string());
+      }
+      const auto voided = last_voided_by_.find(entry->run.run);
+      if (voided != last_voided_by_.end() && item.records_before <= voided->second) return;
+      if (!known_.insert(entry->run.run)) return;
+      add_entry(log_, std::move(*entry));
+    } else {
+      if (item.records_before < log_.records.size()) return;
+      const auto& record = std::get<Record>(item.content);
+      add_record(log_, record);
+      log_.records.back().start = record.start;
+      for (const auto run : record.voids) {
+        known_.erase(run);
+        last_voided_by_[run] = item.records_before;
+      }
+    }
+    ++added_;
+  }
+
+  std::size_t added() const { return added_; }
+
+ private:
+  Log& log_;
+  RunSet known_;
+  std::map<RunId, std::uint32_t> last_voided_by_;
+  std::size_t added_ = 0;
+};
+
+bool holds_items(const io::File& segment) {
+  FrameReader reader(segment);
+  while (const auto frame = reader.next()) {
+    if (!frame->starts_with(kMagic)) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -108,7 +158,8 @@ io::File begin_segment(const fs::path& file, const Log& log) {
   std::string header(kMagic);
   encode(header, Header{.race_identity = race_identity(log)});
   std::string bytes;
-  append_record(bytes, header);
+  append_frame(bytes, header);
+  for (std::uint32_t i = 0; i < log.records.size(); ++i) append_frame(bytes, encode_item(i, log.records[i]));
   create_directories(file.parent_path());  // Where there are no locks, an older writer may have removed it as it left.
   io::File segment(file, O_WRONLY | O_CREAT | O_EXCL);
   segment.write(bytes);
@@ -117,22 +168,24 @@ io::File begin_segment(const fs::path& file, const Log& log) {
   return segment;
 }
 
-void append_entries(io::File& segment, std::span<const Entry> entries) {
+void append_entries(io::File& segment, std::uint32_t records_before, std::span<const Entry> entries) {
   std::string bytes;
-  std::string payload;
-  for (const auto& entry : entries) {
-    payload.clear();
-    encode(payload, entry);
-    append_record(bytes, payload);
-  }
+  for (const auto& entry : entries) append_frame(bytes, encode_item(records_before, entry));
+  segment.write(bytes);
+  segment.sync();
+}
+
+void append_record(io::File& segment, std::uint32_t records_before, const Record& record) {
+  std::string bytes;
+  append_frame(bytes, encode_item(records_before, record));
   segment.write(bytes);
   segment.sync();
 }
 
 bool holds_entries(const io::File& segment) {
-  RecordReader reader(segment);
-  while (const auto record = reader.next()) {
-    if (!record->starts_with(kMagic)) return true;
+  FrameReader reader(segment);
+  while (const auto frame = reader.next()) {
+    if (!frame->starts_with(kMagic) && std::holds_alternative<Entry>(decode_item(*frame).content)) return true;
   }
   return false;
 }
@@ -140,28 +193,21 @@ bool holds_entries(const io::File& segment) {
 std::size_t merge_segments(std::span<const io::File> segments, Log& log, Damage damage) {
   if (segments.empty()) return 0;
   const auto identity = race_identity(log);
-  const auto before = log.runs.size();
-  RunSet known;
-  for (const auto& run : log.runs) known.insert(run.run);
-
+  Merger merger(log);
   for (const auto& segment : segments) {
-    if (!holds_entries(segment)) continue;
-    RecordReader reader(segment);
-    while (auto record = reader.next()) {
-      if (record->starts_with(kMagic)) {
-        check_header(record->substr(kMagic.size()), segment, identity);
-        continue;
+    // One without results may be left of a race that never began.
+    if (!(log.starts.empty() ? holds_entries(segment) : holds_items(segment))) continue;
+    FrameReader reader(segment);
+    while (const auto frame = reader.next()) {
+      if (frame->starts_with(kMagic)) {
+        check_header(frame->substr(kMagic.size()), segment, identity);
+      } else {
+        merger.add(decode_item(*frame), segment);
       }
-      Entry entry;
-      decode(*record, entry);
-      if (entry.run.run.candidate >= log.study.candidates.size()) {
-        throw InputError("{}: this journal names a candidate that the log lacks", segment.path().string());
-      }
-      if (known.insert(entry.run.run)) add_entry(log, std::move(entry));
     }
     if (reader.damage()) report_damage(segment, *reader.damage(), damage);
   }
-  return log.runs.size() - before;
+  return merger.added();
 }
 
 }  // namespace qrace

@@ -38,19 +38,22 @@ class Journal {
   std::filesystem::path folder_;
 };
 
-/// Makes a new segment for the results of `log`, and puts its name on disk.
+/// Makes a new segment for the results of `log`, and puts its name on disk. It repeats the log's records, so that
+/// its results can be salvaged without the log.
 io::File begin_segment(const std::filesystem::path& file, const Log& log);
 
-/// Returns when the entries are on disk. After a failure the segment may end in a torn record, and must not grow.
-void append_entries(io::File& segment, std::span<const Entry> entries);
+/// Returns when the entries are on disk. After a failure the segment may end in a torn frame, and must not grow.
+void append_entries(io::File& segment, std::uint32_t records_before, std::span<const Entry> entries);
+void append_record(io::File& segment, std::uint32_t records_before, const Record& record);
 
+/// Whether it holds any result.
 bool holds_entries(const io::File& segment);
 
 /// What to do about damage in the middle of a segment.
 enum class Damage { refuse, skip_and_warn };
 
-/// Adds the entries that `log` lacks, and returns how many. A torn last record is dropped. Throws InputError for a
-/// segment of another race or of a newer format.
+/// Adds the entries and records that `log` lacks, and returns how many. A torn last frame is dropped. Throws InputError
+/// for a segment of another race or of a newer format.
 std::size_t merge_segments(std::span<const io::File> segments, Log& log, Damage damage);
 
 }  // namespace qrace

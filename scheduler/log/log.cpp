@@ -1,6 +1,7 @@
 #include "scheduler/log/log.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "scheduler/log/journal.hpp"
 #include "scheduler/log/log_file.hpp"
@@ -36,6 +37,8 @@ Entry make_entry(const protocol::Result& result, Seed seed, int rank, double fin
   const auto& outcome = result.outcome;
   Entry entry{
       {result.run, seed, outcome.loss, result.seconds, static_cast<float>(finished_at), rank, 0, outcome.ending}};
+  entry.run.engine = outcome.engine;
+  entry.metrics = outcome.metrics;
   entry.note = end_of(outcome.note);
   if (result.run.instance < kInstancesWithCurves) {
     entry.epochs = outcome.curve.size();
@@ -49,6 +52,9 @@ Entry make_entry(const protocol::Result& result, Seed seed, int rank, double fin
 
 void add_entry(Log& log, Entry entry) {
   log.runs.push_back(entry.run);
+  for (const auto& metric : entry.metrics) log.metrics.try_emplace(metric.name);
+  for (auto& [name, values] : log.metrics) values.resize(log.runs.size(), std::numeric_limits<double>::quiet_NaN());
+  for (const auto& metric : entry.metrics) log.metrics[metric.name].back() = metric.value;
   if (entry.run.start < log.starts.size()) {
     auto& seconds = log.starts[entry.run.start].seconds;
     seconds = std::max<double>(seconds, entry.run.finished_at);
@@ -66,6 +72,7 @@ Json meaning_of(const study::Study& study) {
 }
 
 std::uint64_t race_identity(const Log& log) {
+  if (log.identity != 0) return log.identity;
   auto identity = split(split(split(0, meaning_of(log.study).dump()), log.data_fingerprint), log.backend);
   for (const auto& candidate : log.study.candidates) identity = split(identity, candidate.parameters);
   return identity;

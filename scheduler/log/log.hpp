@@ -3,7 +3,10 @@
 #include <cstdint>
 #include <deque>
 #include <filesystem>
+#include <map>
+#include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "common/protocol/messages.hpp"
@@ -11,6 +14,9 @@
 #include "scheduler/race/race.hpp"
 
 namespace qrace {
+
+/// The format of the logs and journals that this qrace writes.
+inline constexpr std::uint32_t kLogFormat = 2;
 
 /// A finished training, whether the race counted it or not.
 struct LoggedRun {
@@ -22,10 +28,22 @@ struct LoggedRun {
   std::int32_t rank = 0;
   std::uint32_t start = 0;
   protocol::Ending ending = protocol::Ending::trained;
+  protocol::Device engine = protocol::Device::automatic;  ///< `automatic` if it was none of ours, or is not known.
+};
 
-  static auto fields(auto& self) {
-    return std::tie(self.run, self.seed, self.loss, self.seconds, self.finished_at, self.rank, self.start, self.ending);
-  }
+/// A result that no longer stands. The same run may be among the log's runs again, trained anew.
+struct VoidedRun : LoggedRun {
+  std::uint32_t record = 0;  ///< The one that voided it.
+};
+
+/// A fact of the race that is not a result. All of it is logged at once, or none.
+struct Record {
+  std::string kind;
+  Json body = Json::object();           ///< JSON has no infinity and no NaN: they are stored as null.
+  std::vector<RunId> voids;             ///< The results that it takes out of the log's runs.
+  std::vector<study::Candidate> added;  ///< The candidates that it puts at the end of the log's.
+  std::uint32_t start = 0;
+  std::uint64_t position = 0;  ///< How many of the log's runs, as they are now, came before it.
 };
 
 /// A run's training loss over time. Only a candidate's first few instances keep one.
@@ -62,16 +80,21 @@ struct Log {
   std::vector<Curve> curves;
   std::vector<Note> notes;
   Standing standing;
+  std::vector<Record> records;  ///< In order of arrival.
+  std::vector<VoidedRun> voided;
+  /// By name, one value for each of `runs`: NaN where a run gave none.
+  std::map<std::string, std::vector<double>, std::less<>> metrics;
+  std::uint32_t format = kLogFormat;  ///< The one that the race began in, which fixes its seeds and splits.
+  std::uint64_t identity = 0;         ///< See race_identity; 0 until it is fixed.
 };
 
-/// A result as the journal keeps it. Changing its fields changes the journal's format.
+/// A result as the journal keeps it.
 struct Entry {
   LoggedRun run;
   std::uint32_t epochs = 0;
   std::vector<float> curve;
   std::string note;
-
-  static auto fields(auto& self) { return std::tie(self.run, self.epochs, self.curve, self.note); }
+  std::vector<protocol::Metric> metrics;
 };
 
 /// Trims the result's curve and note, so that a log stays small beside its losses. Leaves `start` to the caller.
@@ -79,10 +102,20 @@ Entry make_entry(const protocol::Result& result, Seed seed, int rank, double fin
 
 void add_entry(Log& log, Entry entry);
 
+/// Sets the record's position, and its start to the log's last; voids its runs, and adds its candidates. The caller
+/// renews the log's standing. Once a LogWriter has the log, use its `append`.
+void add_record(Log& log, Record record);
+
+std::vector<const Record*> records_of(const Log& log, std::string_view kind);
+
+/// A record's body as it is stored.
+std::string body_text(const Record& record);
+
 /// A study's settings without the paths of its data.
 Json meaning_of(const study::Study& study);
 
-/// The same for two logs only if the same run means the same training in both.
+/// A hash of the study, the data and the back end as the race began. It ties a journal to its log, and stays the same
+/// when the race gains candidates or changes a setting.
 std::uint64_t race_identity(const Log& log);
 
 inline bool is_counted(const Log& log, const LoggedRun& run) {

@@ -4,6 +4,7 @@
 #include <boost/crc.hpp>
 
 #include "common/io/hdf5_archive.hpp"
+#include "scheduler/log/log_extras.hpp"
 #include "scheduler/log/run_set.hpp"
 
 namespace qrace {
@@ -12,7 +13,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kFormat = "qrace log";
-constexpr std::uint32_t kFormatVersion = 1;
 
 /// The parts of a Log whose stored form differs from the one in memory.
 struct Stored {
@@ -41,13 +41,17 @@ void summary_numbers(const auto& visit) {
 }
 
 /// The layout, for writing and for reading. Returns the groups to which the writer adds what only people read.
-auto transfer(const auto& root, auto& log, auto& stored) {
+auto transfer(const auto& root, auto& log, auto& stored, std::uint32_t format) {
   const auto study = root.group("study");
   study.attribute("file", stored.study_file);
   study.attribute("text", log.study.text);
   study.attribute("settings", stored.settings);
   study.attribute("data_fingerprint", log.data_fingerprint);
   study.attribute("backend", log.backend);
+  if (format >= 2) {
+    study.attribute("begun_in_format", log.format);
+    study.attribute("identity", log.identity);
+  }
 
   const auto candidates = root.group("candidates");
   candidates.column("name", log.study.candidates, &study::Candidate::name);
@@ -62,14 +66,7 @@ auto transfer(const auto& root, auto& log, auto& stored) {
   candidates.column("last_round", log.standing.candidates, &CandidateStanding::last_round);
 
   const auto runs = root.group("runs");
-  run_ids(runs, log.runs);
-  runs.column("seed", log.runs, &LoggedRun::seed);
-  runs.column("loss", log.runs, &LoggedRun::loss);
-  runs.column("ending", log.runs, &LoggedRun::ending);
-  runs.column("seconds", log.runs, &LoggedRun::seconds);
-  runs.column("rank", log.runs, &LoggedRun::rank);
-  runs.column("start", log.runs, &LoggedRun::start);
-  runs.column("finished_at", log.runs, &LoggedRun::finished_at);
+  run_columns(runs, log.runs, format);
 
   const auto certificate = root.group("certificate");
   const auto rounds = root.group("rounds");
@@ -172,6 +169,7 @@ void check_consistency(const Log& log) {
     require(run.run.candidate < count && run.run.instance < study::kMostInstances,
             "a run is of no known candidate or instance");
     require(static_cast<std::size_t>(run.ending) < protocol::kEndingNames.size(), "a run has an unknown ending");
+    require(static_cast<std::size_t>(run.engine) < protocol::kDeviceNames.size(), "a run has an unknown engine");
     require(seen.insert(run.run), "a run is listed twice");
     counted[run.run.candidate] += is_counted(log, run);
   }
@@ -182,16 +180,17 @@ void check_consistency(const Log& log) {
   for (const auto& note : log.notes) require(note.run.candidate < count, "a note is of no known candidate");
 }
 
-void check_format(const io::ArchiveReader& root, const fs::path& file) {
+std::uint32_t read_format(const io::ArchiveReader& root, const fs::path& file) {
   std::string format;
   if (root.has_attribute("format")) root.attribute("format", format);
   if (format != kFormat) throw InputError("{}: this HDF5 file is not a qrace log", file.string());
   std::uint32_t version = 0;
   root.attribute("format_version", version);
-  if (version > kFormatVersion) {
+  if (version > kLogFormat) {
     throw InputError("{}: this log has format {}, and this qrace reads up to {}; use a newer qrace", file.string(),
-                     version, kFormatVersion);
+                     version, kLogFormat);
   }
+  return version;
 }
 
 }  // namespace
@@ -210,8 +209,9 @@ void write_log_file(const Log& log, io::OutputFile& out, const fs::path& file) {
   std::ranges::transform(log.runs, losses.begin(), &LoggedRun::loss);
   io::write_archive(out, [&](const io::ArchiveWriter& root) {
     root.attribute("format", std::string(kFormat));
-    root.attribute("format_version", kFormatVersion);
-    const auto [runs, certificate] = transfer(root, log, stored);
+    root.attribute("format_version", kLogFormat);
+    const auto [runs, certificate] = transfer(root, log, stored, kLogFormat);
+    write_extras(root, log);
     runs.column("counted", log.runs, [&](const LoggedRun& run) -> std::uint8_t { return is_counted(log, run); });
     certificate.attribute("guarantee", log.study.settings.at("guarantee").dump());
     certificate.attribute("seal", seal_of(losses, log.standing.ranks));
@@ -223,13 +223,15 @@ Log read_log_file(const fs::path& file) {
   const auto archive = io::open_hdf5(file);
   try {
     const io::ArchiveReader root(archive.openGroup("/"));
-    check_format(root, file);
-    Log log;
+    const auto format = read_format(root, file);
+    Log log{.format = format};
     Stored stored;
-    transfer(root, log, stored);
+    transfer(root, log, stored, format);
+    if (format >= 2) read_extras(root, log);
     restore_study(log.study, stored, file);
     restore(log, stored);
     check_consistency(log);
+    log.identity = race_identity(log);
     return log;
   } catch (const SettingError& error) {
     throw DamagedLog(file, error.what());

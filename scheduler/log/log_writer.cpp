@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "scheduler/log/log_file.hpp"
 
@@ -29,19 +30,41 @@ LogWriter::LogWriter(Journal journal, Log log)
       segment_(begin_segment(journal_.segment_file(segment_number_), log_)),
       look_around_(kLookAroundSeconds),
       next_rewrite_(kLeastRewriteSeconds) {
+  log_.identity = race_identity(log_);
+  for (const auto& [name, values] : log_.metrics) metric_names_.insert(name);
   rewrite();
   journal_.remove_segments(segment_number_);
 }
 
 void LogWriter::append(std::span<const Entry> entries) {
   if (entries.empty()) return;
-  for (const auto& entry : entries) held_.emplace_back(entry).run.start = start_;
+  const auto first = held_.size();
+  std::string refusal;
+  for (const auto& entry : entries) {
+    if (auto fault = admit_metrics(entry); !fault.empty()) {
+      refusal = std::move(fault);
+    } else {
+      held_.emplace_back(entry).run.start = start_;
+    }
+  }
   stale_ = true;
   if (!std::exchange(segment_is_torn_, true)) {
-    append_entries(segment_, std::span(held_).last(entries.size()));
+    append_entries(segment_, log_.records.size(), std::span(held_).subspan(first));
     segment_is_torn_ = false;
   }
   if (!rewriting_.valid()) absorb();
+  if (!refusal.empty()) throw InputError("{}", refusal);
+}
+
+void LogWriter::append(Record record) {
+  if (std::exchange(segment_is_torn_, true)) throw MachineError("cannot write {}", segment_.path().string());
+  record.start = start_;
+  append_record(segment_, log_.records.size(), record);
+  segment_is_torn_ = false;
+  stale_ = true;
+  if (rewriting_.valid()) rewriting_.wait();
+  absorb();
+  add_record(log_, std::move(record));
 }
 
 void LogWriter::tend(double now, const Race& race) {
@@ -73,6 +96,24 @@ void LogWriter::check_not_superseded() const {
   // Like a refused second writer: a job script that restarted this one would take the log back, and so on for ever.
   throw InputError("another qrace has taken over {}, or its journal was removed; this one stops",
                    journal_.log_file().string());
+}
+
+std::string LogWriter::admit_metrics(const Entry& entry) {
+  for (const auto& [name, value] : entry.metrics) {
+    if (metric_names_.contains(name)) continue;
+    const auto shown = Json(name.substr(0, 60)).dump(-1, ' ', false, Json::error_handler_t::replace);
+    if (name.empty() || name.size() > protocol::kLongestMetricName ||
+        std::ranges::any_of(name, [](unsigned char byte) { return byte < ' '; })) {
+      return fmt::format("a run gave a number named {}; a name must have 1 to {} bytes and no control character", shown,
+                         protocol::kLongestMetricName);
+    }
+    if (metric_names_.size() == protocol::kMostMetrics) {
+      return fmt::format("the runs gave numbers under more than {} names, the last {}; use the same names in each run",
+                         protocol::kMostMetrics, shown);
+    }
+    metric_names_.insert(name);
+  }
+  return {};
 }
 
 void LogWriter::absorb() {

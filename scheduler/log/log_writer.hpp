@@ -1,7 +1,9 @@
 #pragma once
 
 #include <future>
+#include <set>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "common/base/clock.hpp"
@@ -16,8 +18,13 @@ class LogWriter {
   /// `log` holds all that the journal does, and its last start is this one. Writes it before returning.
   LogWriter(Journal journal, Log log);
 
-  /// Returns when the entries are on disk. If it throws, they still reach the log that `close` writes.
+  /// Returns when the entries are on disk. If it throws, they still reach the log that `close` writes. An
+  /// InputError says that one had metrics beyond the limits; it is left out.
   void append(std::span<const Entry> entries);
+
+  /// Returns when the record is on disk and in `log()`, as `add_record` leaves it. If it throws, the log lacks it. So
+  /// call it first, and then tell the race what it voids or adds, before the next `tend` or `close`.
+  void append(Record record);
 
   /// Call it often, with the seconds since this start. It rewrites the log, on another thread, when that is due.
   void tend(double now, const Race& race);
@@ -26,11 +33,14 @@ class LogWriter {
   void close(double now, Standing standing);
   bool is_closed() const { return closed_; }
 
-  /// Only before the first `tend`, and after `close` has returned or thrown.
+  /// It may be read at any time, though its latest results may be missing. Change it only before the first `tend`,
+  /// straight after appending a record, or after `close` has returned or thrown.
   Log& log() { return log_; }
 
  private:
   void check_not_superseded() const;
+  /// What is wrong with the entry's metrics; empty if nothing is.
+  std::string admit_metrics(const Entry& entry);
   void absorb();
   void bring_up_to_date(double now, Standing standing);
   /// Returns the seconds that it took.
@@ -43,6 +53,7 @@ class LogWriter {
   io::File segment_;
   bool segment_is_torn_ = false;
   std::vector<Entry> held_;  // Those that arrive meanwhile.
+  std::set<std::string, std::less<>> metric_names_;
   bool stale_ = false;
   bool closed_ = false;
   Every look_around_;

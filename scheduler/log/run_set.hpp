@@ -12,14 +12,19 @@ class RunSet {
  public:
   /// False if the run was there already.
   bool insert(RunId run) {
-    auto& word = words_[std::uint64_t{run.candidate} << 32 | run.instance / 64];
-    const auto bit = std::uint64_t{1} << run.instance % 64;
+    auto& word = words_[key_of(run)];
+    const auto bit = bit_of(run);
     const bool fresh = (word & bit) == 0;
     word |= bit;
     return fresh;
   }
 
+  void erase(RunId run) { words_[key_of(run)] &= ~bit_of(run); }
+
  private:
+  static std::uint64_t key_of(RunId run) { return std::uint64_t{run.candidate} << 32 | run.instance / 64; }
+  static std::uint64_t bit_of(RunId run) { return std::uint64_t{1} << run.instance % 64; }
+
   std::unordered_map<std::uint64_t, std::uint64_t> words_;
 };
 

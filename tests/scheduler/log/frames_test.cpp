@@ -1,4 +1,4 @@
-#include "scheduler/log/records.hpp"
+#include "scheduler/log/frames.hpp"
 
 #include <fcntl.h>
 #include <gtest/gtest.h>
@@ -19,29 +19,29 @@ struct Reading {
 };
 
 Reading read_back(const std::string& bytes) {
-  io::File file(fmt::format("{}records{}", testing::TempDir(), getpid()), O_RDWR | O_CREAT | O_TRUNC);
+  io::File file(fmt::format("{}frames{}", testing::TempDir(), getpid()), O_RDWR | O_CREAT | O_TRUNC);
   std::filesystem::remove(file.path());
   file.write(bytes);
-  RecordReader reader(file);
+  FrameReader reader(file);
   Reading reading;
   while (const auto payload = reader.next()) reading.payloads.emplace_back(*payload);
   reading.damage = reader.damage();
   return reading;
 }
 
-class Records : public testing::Test {
+class Frames : public testing::Test {
  public:
-  Records() {
+  Frames() {
     Random random(1);
-    for (int record = 0; record < 8; ++record) {
+    for (int frame = 0; frame < 8; ++frame) {
       auto& payload = payloads.emplace_back(1 + random.below(40), '\0');
       for (char& byte : payload) byte = static_cast<char>(random.below(3));
-      append_record(bytes, payload);
+      append_frame(bytes, payload);
       ends.push_back(bytes.size());
     }
   }
 
-  /// How many records end at or before this byte.
+  /// How many frames end at or before this byte.
   std::size_t whole_before(std::size_t offset) const { return std::ranges::upper_bound(ends, offset) - ends.begin(); }
 
   std::vector<std::string> payloads;
@@ -51,7 +51,7 @@ class Records : public testing::Test {
 
 }  // namespace
 
-TEST_F(Records, CutAnywhereKeepsTheWholeOnesAndIsNoDamage) {
+TEST_F(Frames, CutAnywhereKeepsTheWholeOnesAndIsNoDamage) {
   for (std::size_t size = 0; size <= bytes.size(); ++size) {
     const auto reading = read_back(bytes.substr(0, size));
     EXPECT_EQ(reading.payloads, std::vector(payloads.begin(), payloads.begin() + whole_before(size)));
@@ -59,7 +59,7 @@ TEST_F(Records, CutAnywhereKeepsTheWholeOnesAndIsNoDamage) {
   }
 }
 
-TEST_F(Records, AnyFlippedBitCostsOneRecordAndIsReportedUnlessInTheLast) {
+TEST_F(Frames, AnyFlippedBitCostsOneFrameAndIsReportedUnlessInTheLast) {
   for (std::size_t bit = 0; bit < 8 * bytes.size(); bit += 3) {
     auto damaged = bytes;
     damaged[bit / 8] = static_cast<char>(damaged[bit / 8] ^ 1 << bit % 8);
@@ -72,9 +72,9 @@ TEST_F(Records, AnyFlippedBitCostsOneRecordAndIsReportedUnlessInTheLast) {
   }
 }
 
-TEST_F(Records, MayBeLargerThanTheReadersWindow) {
-  append_record(bytes, payloads.emplace_back(3 << 20, 'x'));
-  append_record(bytes, payloads.emplace_back("last"));
+TEST_F(Frames, MayBeLargerThanTheReadersWindow) {
+  append_frame(bytes, payloads.emplace_back(3 << 20, 'x'));
+  append_frame(bytes, payloads.emplace_back("last"));
   EXPECT_TRUE(read_back(bytes).payloads == payloads);
 }
 

@@ -1,4 +1,4 @@
-#include "scheduler/log/records.hpp"
+#include "scheduler/log/frames.hpp"
 
 #include <algorithm>
 #include <boost/crc.hpp>
@@ -12,12 +12,6 @@ constexpr std::size_t kHeaderSize = 12;
 constexpr std::size_t kCheckedHeaderSize = 8;
 constexpr std::size_t kWindowSize = 1 << 20;
 
-std::uint32_t checksum(std::string_view bytes) {
-  boost::crc_32_type crc;
-  crc.process_bytes(bytes.data(), bytes.size());
-  return crc.checksum();
-}
-
 std::uint32_t take_word(std::string_view& bytes) {
   std::uint32_t word = 0;
   decode(bytes, word);
@@ -26,16 +20,22 @@ std::uint32_t take_word(std::string_view& bytes) {
 
 }  // namespace
 
-void append_record(std::string& bytes, std::string_view payload) {
+std::uint32_t checksum(std::string_view bytes) {
+  boost::crc_32_type crc;
+  crc.process_bytes(bytes.data(), bytes.size());
+  return crc.checksum();
+}
+
+void append_frame(std::string& bytes, std::string_view payload) {
   encode(bytes, static_cast<std::uint32_t>(payload.size()));
   encode(bytes, checksum(payload));
   encode(bytes, checksum(std::string_view(bytes).substr(bytes.size() - kCheckedHeaderSize)));
   bytes += payload;
 }
 
-std::optional<std::string_view> RecordReader::next() {
+std::optional<std::string_view> FrameReader::next() {
   for (auto offset = offset_; offset + kHeaderSize <= size_; ++offset) {
-    if (const auto payload = record_at(offset)) {
+    if (const auto payload = frame_at(offset)) {
       if (offset != offset_ && !damage_) damage_ = offset_;
       offset_ = offset + kHeaderSize + payload->size();
       return payload;
@@ -44,7 +44,7 @@ std::optional<std::string_view> RecordReader::next() {
   return {};
 }
 
-std::optional<std::string_view> RecordReader::record_at(std::uint64_t offset) {
+std::optional<std::string_view> FrameReader::frame_at(std::uint64_t offset) {
   auto header = bytes_at(offset, kHeaderSize);
   if (!header) return {};
   const auto expected = checksum(header->substr(0, kCheckedHeaderSize));
@@ -56,7 +56,7 @@ std::optional<std::string_view> RecordReader::record_at(std::uint64_t offset) {
   return payload;
 }
 
-std::optional<std::string_view> RecordReader::bytes_at(std::uint64_t offset, std::size_t size) {
+std::optional<std::string_view> FrameReader::bytes_at(std::uint64_t offset, std::size_t size) {
   if (offset + size > size_) return {};
   if (offset < window_offset_ || offset + size > window_offset_ + window_.size()) {
     window_offset_ = offset;
