@@ -13,9 +13,16 @@ namespace {
 
 // HDF5 1.10 opens the targets of links and the sources of virtual datasets with locks whatever the access list says,
 // and reads a source that it cannot lock as zeros. Only this variable stops that.
-[[maybe_unused]] const int kLockingOff = setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1);
+const std::optional<std::string> kUsersLocking = [] {
+  const char* value = std::getenv(kLockingVariable);
+  auto before = value ? std::optional<std::string>(value) : std::nullopt;
+  setenv(kLockingVariable, "FALSE", 1);
+  return before;
+}();
 
 }  // namespace
+
+const std::optional<std::string>& users_file_locking() { return kUsersLocking; }
 
 H5::FileAccPropList unlocked_access() {
   H5::Exception::dontPrint();

@@ -13,13 +13,21 @@
 
 namespace qrace::protocol {
 
+/// Why a run is trained.
+enum class Attempt : std::uint8_t {
+  first,
+  repeat,   ///< It has failed once. It gets a fresh process.
+  control,  ///< It has passed, and now tests the worker. What it left on disk stays as it is.
+};
+
 /// A run to train. Its loss is a function of `seed`, `parameters` and the data alone.
 struct Job {
   RunId run;
   Seed seed = 0;
   std::string parameters;  ///< The candidate's, as a JSON object with `family` and every default filled in.
+  Attempt attempt = Attempt::first;
 
-  static auto fields(auto& self) { return std::tie(self.run, self.seed, self.parameters); }
+  static auto fields(auto& self) { return std::tie(self.run, self.seed, self.parameters, self.attempt); }
 };
 
 /// How a run ended. Logs store these numbers. All but `trained` have a loss of +∞.
@@ -44,9 +52,10 @@ struct Outcome {
   std::string note;                   ///< Why it failed, such as the end of a command's standard error.
   Device engine = Device::automatic;  ///< The one that trained it; `automatic` if it was none of ours.
   std::vector<Metric> metrics;
+  bool failed_before = false;  ///< The trainer has repeated it already, after the failure in `note`.
 
   static auto fields(auto& self) {
-    return std::tie(self.loss, self.ending, self.curve, self.note, self.engine, self.metrics);
+    return std::tie(self.loss, self.ending, self.curve, self.note, self.engine, self.metrics, self.failed_before);
   }
 };
 

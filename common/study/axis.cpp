@@ -1,5 +1,6 @@
 #include "common/study/axis.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "common/base/text.hpp"
@@ -7,22 +8,11 @@
 namespace qrace::study {
 namespace {
 
-Json canonical(const std::string& key, Json value) {
-  if (value.is_structured()) {
-    for (auto& item : value) item = canonical(key, item);
-  } else if (value.is_number_float()) {
-    const auto number = value.get<double>();
-    if (!std::isfinite(number)) throw SettingError(key, "\"{}\" has {}; it must be a finite number", key, number);
-    return canonical_number(number);
-  }
-  return value;
-}
-
 /// Rounding makes 0.1 + 0.2 the 0.3 that a user would type, and hides the last bits of this machine's `pow`. Both
 /// would otherwise reach the candidate's name and seed.
 double rounded(double value, int digits) { return std::strtod(fmt::format("{:.{}g}", value, digits).c_str(), nullptr); }
 
-Json read_range(Settings& range) {
+Json read_range(Settings& range, const Json& given) {
   const bool is_log = range.flag("log", false);
   const bool is_whole = range.flag("whole", false);
   const double from = range.number("from", is_log ? kPositive : Range{});
@@ -51,10 +41,24 @@ Json read_range(Settings& range) {
     value = is_whole ? std::round(rounded(value, 12)) : rounded(value, is_log && range.has("count") ? 6 : 12);
     if (values.empty() || values.back() != value) values.push_back(value);
   }
-  return values;
+  const auto is_integer = [](const Json& value) { return canonical_number(value).is_number_integer(); };
+  const bool has_point = given.at("from").is_number_float() || given.at("to").is_number_float();
+  return is_whole || (!has_point && std::all_of(values.begin(), values.end(), is_integer)) ? canonical("", values)
+                                                                                           : values;
 }
 
 }  // namespace
+
+Json canonical(const std::string& key, Json value) {
+  if (value.is_structured()) {
+    for (auto& item : value) item = canonical(key, item);
+  } else if (value.is_number_float()) {
+    const auto number = value.get<double>();
+    if (!std::isfinite(number)) throw SettingError(key, "\"{}\" has {}; it must be a finite number", key, number);
+    return canonical_number(number);
+  }
+  return value;
+}
 
 Axis read_axis(const std::string& key, const Json& given) {
   Axis axis{.key = key};
@@ -66,7 +70,7 @@ Axis read_axis(const std::string& key, const Json& given) {
       if (!table.has("values") && !table.has("from") && !table.has("to")) {
         throw SettingError(key, "a table here is {{values = […]}} or {{from = …, to = …, count = …}}");
       }
-      values = table.has("values") ? table.any("values") : read_range(table);
+      values = table.has("values") ? table.any("values") : read_range(table, given);
       table.reject_unknown();
     } catch (const SettingError& error) {
       throw SettingError(key, "in \"{}\": {}", key, error.what());
@@ -76,7 +80,8 @@ Axis read_axis(const std::string& key, const Json& given) {
   if (!axis.varies) values = Json::array({values});
   if (values.empty()) throw SettingError(key, "\"{}\" is an empty list; give it a value, or remove it", key);
   for (const auto& item : values) {
-    auto& value = axis.values.emplace_back(Axis::Value{.given = canonical(key, item)});
+    auto& value = axis.values.emplace_back(Axis::Value{.given = canonical(key, item), .written = item});
+    axis.has_fractions |= value.given.is_number_float();
     if (item.is_string() && item.get_ref<const std::string&>().find_first_of("{}") != std::string::npos) {
       value.pattern.emplace(item.get_ref<const std::string&>(), key);
     }

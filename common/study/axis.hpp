@@ -16,14 +16,19 @@ inline constexpr std::size_t kMostCandidates = 1'000'000;
 struct Axis {
   struct Value {
     Json given;                       ///< With numbers in canonical form.
+    Json written;                     ///< With floats as floats, for a user's trainer.
     std::optional<Template> pattern;  ///< Of a text with braces.
   };
 
   std::string key;
   std::vector<Value> values;      ///< Never empty.
   bool varies = false;            ///< Written as a list or a range, and not as one value.
+  bool has_fractions = false;     ///< One of its values is a number that is not whole.
   std::optional<Condition> when;  ///< Where this fails, the key is not set.
 };
+
+/// `value` with its whole floats as integers. Throws a SettingError for `key` if a number is not finite.
+Json canonical(const std::string& key, Json value);
 
 /// Reads one value, a list, or a table: {values = …} or {from = …, to = …, …}, each with an optional `when`.
 /// Throws SettingError.

@@ -160,6 +160,16 @@ std::optional<Grid::Point> Grid::point(const Choice& choice) const {
     };
     point.values[key] = pattern ? Json(pattern->fill(value_of)) : *chosen[i];
   }
+  if (!command_.empty()) {
+    // A request has types, and Adam refuses a beta of 0 for 0.0. A word has none, and there 1e3 may be meant as a
+    // count.
+    const bool is_persistent = point.values.value("persistent", Json()) == true;
+    for (const auto i : order_) {
+      const auto& value = axes_[i].values[choice[i]];
+      if (chosen[i] && !value.pattern && (is_persistent || axes_[i].has_fractions))
+        point.values[axes_[i].key] = value.written;
+    }
+  }
   for (const auto& word : command_) {
     if (std::ranges::all_of(word.axes, [&](auto axis) { return chosen[axis] != nullptr; })) {
       point.values[kCommandKey].push_back(word.text);

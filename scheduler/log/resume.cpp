@@ -8,6 +8,7 @@
 #include <unordered_set>
 
 #include "common/base/text.hpp"
+#include "common/study/axis.hpp"
 #include "scheduler/log/log_file.hpp"
 
 namespace qrace {
@@ -61,9 +62,16 @@ std::vector<std::string> differences_between(const study::Study& was, const stud
   return differences;
 }
 
+/// The candidates as format 1 had them, in which a command's 0.0 was 0.
+study::Study with_whole_floats_as_integers(study::Study study) {
+  for (auto& candidate : study.candidates)
+    candidate.parameters = study::canonical("", Json::parse(candidate.parameters)).dump();
+  return study;
+}
+
 }  // namespace
 
-std::optional<Log> find_log(const Journal& journal, const study::Study& study) {
+std::optional<Log> find_log(const Journal& journal, const study::Study& given) {
   const auto& file = journal.log_file();
   if (!exists(file) || (is_regular_file(file) && is_empty(file))) return {};
   Log log;
@@ -72,6 +80,8 @@ std::optional<Log> find_log(const Journal& journal, const study::Study& study) {
   } catch (const InputError& error) {
     throw InputError("{}; it is left as it is, so choose another --log", error.what());
   }
+  const auto older = log.format == 1 ? std::optional(with_whole_floats_as_integers(given)) : std::nullopt;
+  const auto& study = older ? *older : given;
   if (const auto differences = differences_between(log.study, study); !differences.empty()) {
     throw InputError("{} is not the study of {}: {}; {}", study.file.string(), file.string(),
                      fmt::join(differences, "; "), kCure);

@@ -20,6 +20,7 @@ struct TrainerContext {
   int cores = 1;                              ///< This trainer's share of the node.
   std::filesystem::path study_directory;
   std::filesystem::path output_directory;  ///< For files that runs leave behind; made when first needed.
+  bool maximize = false;                   ///< Trainers give a score, of which more is better.
   std::shared_ptr<RecipeCache> recipes = std::make_shared<RecipeCache>();
 };
 

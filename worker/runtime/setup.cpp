@@ -73,6 +73,7 @@ WorkerSetup set_up_worker(const protocol::Setup& setup, platform::Node& node) {
   context.cores = std::max(1, node.placement.cores / trainers);
   context.study_directory = setup.study_directory;
   context.output_directory = setup.output_directory;
+  context.maximize = setup.maximize;
   for (int i = 0; i < trainers; ++i) {
     worker.trainers.push_back(std::make_unique<MixedTrainer>(setup.families, context));
   }
