@@ -35,7 +35,7 @@ endfunction()
 
 require_order(common scheduler+worker)
 require_order(common/base common/io common/platform+common/study common/protocol common/mpi)
-require_order(worker/data worker/nn worker/engines worker/models worker/families worker/runtime)
+require_order(worker/data worker/nn worker/metrics worker/engines worker/models worker/families worker/runtime)
 require_order(worker/engines/host_loop worker/engines/cpu+worker/engines/torch+worker/engines/cuda worker/engines/devices)
 require_order(worker/families/network+worker/families/vpboost+worker/families/command)
 

@@ -10,6 +10,7 @@
 #include "common/base/random.hpp"
 #include "common/base/run.hpp"
 #include "common/protocol/device.hpp"
+#include "common/protocol/scoring.hpp"
 
 namespace qrace::protocol {
 
@@ -26,8 +27,9 @@ struct Job {
   Seed seed = 0;
   std::string parameters;  ///< The candidate's, as a JSON object with `family` and every default filled in.
   Attempt attempt = Attempt::first;
+  Scoring scoring;
 
-  static auto fields(auto& self) { return std::tie(self.run, self.seed, self.parameters, self.attempt); }
+  static auto fields(auto& self) { return std::tie(self.run, self.seed, self.parameters, self.attempt, self.scoring); }
 };
 
 /// How a run ended. Logs store these numbers. All but `trained` have a loss of +∞.
@@ -53,9 +55,11 @@ struct Outcome {
   Device engine = Device::automatic;  ///< The one that trained it; `automatic` if it was none of ours.
   std::vector<Metric> metrics;
   bool failed_before = false;  ///< The trainer has repeated it already, after the failure in `note`.
+  Scores scores;
 
   static auto fields(auto& self) {
-    return std::tie(self.loss, self.ending, self.curve, self.note, self.engine, self.metrics, self.failed_before);
+    return std::tie(self.loss, self.ending, self.curve, self.note, self.engine, self.metrics, self.failed_before,
+                    self.scores);
   }
 };
 

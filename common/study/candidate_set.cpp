@@ -130,7 +130,8 @@ std::optional<std::size_t> CandidateSetBuilder::add_point(const Grid& grid, cons
   return add({.parameters = settings.resolved().dump(),
               .weight_count = traits.weight_count,
               .axes = point->axes.dump(),
-              .cohort_key = std::move(traits.cohort_key)});
+              .cohort_key = std::move(traits.cohort_key),
+              .predicts = traits.predicts});
 }
 
 std::size_t CandidateSetBuilder::add(Candidate candidate) {

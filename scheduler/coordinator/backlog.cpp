@@ -5,6 +5,8 @@
 namespace qrace {
 namespace {
 
+constexpr std::uint32_t kInstancesWithProfiles = 16;
+
 std::string_view cohort_key(const study::Study& study, RunId run) {
   const study::Candidate& candidate = study.candidates.at(run.candidate);
   return candidate.cohort_key.empty() ? candidate.parameters : candidate.cohort_key;
@@ -14,7 +16,11 @@ std::string_view cohort_key(const study::Study& study, RunId run) {
 
 protocol::Job make_job(const study::Study& study, RunId run) {
   const auto& candidate = study.candidates.at(run.candidate);
-  return {run, study::training_seed(study.seed, candidate, run.instance), candidate.parameters};
+  const auto purpose = run.instance < kInstancesWithProfiles ? protocol::Purpose::profile : protocol::Purpose::race;
+  return {.run = run,
+          .seed = study::training_seed(study.seed, candidate, run.instance),
+          .parameters = candidate.parameters,
+          .scoring = {purpose}};
 }
 
 void Backlog::add(std::span<const RunId> runs) {

@@ -41,6 +41,7 @@ PoolInfo start_workers(WorkerPool& pool, const study::Study& study, const Worker
       throw InputError("rank {} would train on {} and rank {} on {}; a race uses one kind, so choose it with --device",
                        first_rank, first.backend, rank, worker.backend);
     }
+    if (pool_info.data_summary.empty()) pool_info.data_summary = worker.data_summary;
     pool_info.trainers += worker.trainers;
     pool_info.slots += worker.trainers * worker.cohort_size;
     pool_info.placement += fmt::format("rank {}: {}\n", rank, worker.placement);

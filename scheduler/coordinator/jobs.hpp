@@ -27,7 +27,8 @@ struct PoolInfo {
   std::uint32_t workers = 0;
   std::uint32_t trainers = 0;
   std::uint32_t slots = 0;
-  std::string placement;  ///< A line a worker.
+  std::string placement;     ///< A line a worker.
+  std::string data_summary;  ///< See protocol::Ready; empty without [data].
 };
 
 /// Has the workers load the study's data. Throws InputError unless all see the same data and have one kind of back end.

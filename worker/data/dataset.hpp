@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string_view>
 
@@ -35,6 +36,8 @@ struct DataLayout {
   std::size_t train_size = 0;  ///< How many it draws, unless its candidate says otherwise.
 };
 
+struct MetricPlan;
+
 /// A study's events, in the file's units. A view: the values live in a NodeMemory, and all are finite.
 struct Dataset {
   DataLayout layout;
@@ -44,8 +47,9 @@ struct Dataset {
   std::span<const float> event_weights;  ///< One an event, or empty when all are 1.
   // Three disjoint lists of events.
   std::span<const std::uint32_t> pool;
-  std::span<const std::uint32_t> test;     ///< Scores every training; none trains or stops on it.
-  std::span<const std::uint32_t> holdout;  ///< Scores only an exported model.
+  std::span<const std::uint32_t> test;        ///< Scores every training; none trains or stops on it.
+  std::span<const std::uint32_t> holdout;     ///< Scores only the winner, once the race is over.
+  std::shared_ptr<const MetricPlan> metrics;  ///< What models are scored by; null for `layout.loss` alone.
 };
 
 }  // namespace qrace::data

@@ -56,7 +56,7 @@ class CohortTrainer final : public protocol::Trainer {
       Settings settings(Json::parse(job.parameters), "[[candidates]]");
       return ReadRecipe(settings, engines_.data().layout);
     };
-    return {recipes_->find_or_add<Recipe>(job.parameters, parse), job.seed};
+    return {recipes_->find_or_add<Recipe>(job.parameters, parse), job.seed, job.scoring};
   }
 
   engines::EngineChain engines_;

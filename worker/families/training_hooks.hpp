@@ -12,6 +12,7 @@ template <class Recipe>
 struct Training {
   Recipe recipe;
   Seed seed = 0;
+  protocol::Scoring scoring;
 };
 
 /// How a built-in family reports on a cohort, whose instances it knows by their position.

@@ -3,21 +3,21 @@
 #include <algorithm>
 #include <cmath>
 
-#include "worker/nn/loss.hpp"
+#include "worker/metrics/score.hpp"
 
 namespace qrace::network {
 namespace {
 
-models::TrainedSum score_result(const engines::Engine& engine, engines::TrainingResult result) {
-  const data::Dataset& data = engine.data();
-  const double loss = result.diverged ? kInfinity : nn::score(data, data.test, result.predictions);
-  protocol::Outcome outcome{.loss = loss, .curve = std::move(result.curve), .engine = engine.kind()};
-  // Pooling can hide a NaN from the loss.
+models::TrainedSum score_result(const engines::Engine& engine, const protocol::Scoring& scoring,
+                                engines::TrainingResult result) {
+  // Pooling can hide a NaN from the predictions.
   const auto is_finite = [](float weight) { return std::isfinite(weight); };
-  if (!std::isfinite(loss) || !std::ranges::all_of(result.network.weights, is_finite)) {
-    outcome.loss = kInfinity;
-    outcome.ending = protocol::Ending::diverged;
+  protocol::Outcome outcome{.ending = protocol::Ending::diverged};
+  if (!result.diverged && std::ranges::all_of(result.network.weights, is_finite)) {
+    outcome = metrics::score(engine.data(), scoring, result.predictions);
   }
+  outcome.curve = std::move(result.curve);
+  outcome.engine = engine.kind();
   return {std::move(outcome), {std::move(result.network)}};
 }
 
@@ -31,8 +31,8 @@ std::string cohort_key(const Recipe& recipe) {
 }
 
 engines::TrainingPlan make_plan(engines::Engine& engine, const Training& training) {
-  const auto& [recipe, seed] = training;
-  engines::TrainingPlan plan{.test = engine.data().test,
+  const auto& [recipe, seed, scoring] = training;
+  engines::TrainingPlan plan{.test = metrics::scored_events(engine.data(), scoring),
                              .optimizer = recipe.optimizer,
                              .batches = recipe.batches,
                              .shuffle = Random(recipe.sampling.subsample_seed(seed))};
@@ -50,7 +50,7 @@ void train_cohort(engines::EngineChain& engines, std::span<const Training> train
   std::vector<engines::TrainingPlan> plans;
   for (const Training& training : trainings) plans.push_back(make_plan(engine, training));
   const auto finish = [&](std::size_t i, engines::TrainingResult result) {
-    hooks.finish(i, score_result(engine, std::move(result)));
+    hooks.finish(i, score_result(engine, trainings[i].scoring, std::move(result)));
   };
   engine.train(plans, {hooks.wanted, finish, hooks.set_seconds});
 }

@@ -11,7 +11,8 @@ study::CandidateTraits read(Settings& settings, const data::DataLayout* data) {
   const auto recipe = read_recipe(settings, *data);
   return {.weight_count = recipe.learners * recipe.learner.weight_count(),
           .certifiable = recipe.sampling.vary == families::Vary::both,
-          .cohort_key = cohort_key(recipe)};
+          .cohort_key = cohort_key(recipe),
+          .predicts = true};
 }
 
 }  // namespace

@@ -3,9 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
-#include "worker/nn/loss.hpp"
+#include "worker/metrics/score.hpp"
 
 namespace qrace::vpboost {
 namespace {
@@ -33,19 +32,19 @@ void boost_once(host_loop::CohortEngine& engine, std::span<Member> members, cons
   }
 }
 
-std::optional<Boosted> test(engines::Engine& engine, const Booster& booster, const std::function<bool()>& go_on) {
+std::optional<Boosted> test(engines::Engine& engine, const Booster& booster, const protocol::Scoring& scoring,
+                            const std::function<bool()>& go_on) {
   Boosted boosted{booster.result(), booster.trials()};
-  boosted.outcome.engine = engine.kind();
   protocol::Outcome& outcome = boosted.outcome;
-  if (outcome.ending != protocol::Ending::trained) return boosted;
-  const auto predictions = models::predict_sum(engine, boosted.networks, engine.data().test, go_on);
-  if (!predictions) return {};
-  const double loss = nn::score(engine.data(), engine.data().test, *predictions);
-  if (std::isfinite(loss)) {
-    outcome.loss = loss;
-  } else {
-    outcome.ending = protocol::Ending::diverged;
+  if (outcome.ending == protocol::Ending::trained) {
+    const auto events = metrics::scored_events(engine.data(), scoring);
+    const auto predictions = models::predict_sum(engine, boosted.networks, events, go_on);
+    if (!predictions) return {};
+    auto curve = std::move(outcome.curve);
+    outcome = metrics::score(engine.data(), scoring, *predictions);
+    outcome.curve = std::move(curve);
   }
+  outcome.engine = engine.kind();
   return boosted;
 }
 
@@ -70,7 +69,8 @@ void boost(engines::EngineChain& engines, std::span<const Training> trainings,
   while (true) {
     for (const Member& member : members) {
       if (!member.booster.is_done() || !is_wanted(member)) continue;
-      auto boosted = test(engine, member.booster, [&] { return is_wanted(member); });
+      auto boosted =
+          test(engine, member.booster, trainings[member.position].scoring, [&] { return is_wanted(member); });
       if (boosted) finish(member.position, std::move(*boosted));
     }
     std::erase_if(members, [&](const Member& member) { return member.booster.is_done() || !is_wanted(member); });
