@@ -35,8 +35,7 @@ std::string text_or(const po::variables_map& options, const char* name, const st
 std::uint32_t choose_candidate(const Log& log, const po::variables_map& options) {
   const auto& file = options["RUN.h5"].as<std::string>();
   if (!options.contains("candidate")) {
-    const auto& summary = log.standing.summary;
-    if (summary.winner && summary.status != Status::none_qualifies) return *summary.winner;
+    if (const auto front = front_runner(log)) return *front;
     throw InputError("{} has no winner. {}; name a candidate with --candidate", file, word_verdict(log).headline);
   }
   const auto& name = options["candidate"].as<std::string>();
@@ -47,9 +46,7 @@ std::uint32_t choose_candidate(const Log& log, const po::variables_map& options)
 
 /// The certificate's bound, which speaks of the winner alone; else infinity.
 double bound_of(const Log& log, std::uint32_t candidate) {
-  const auto& summary = log.standing.summary;
-  const bool holds = study::certifies(log.study.config) && summary.status != Status::none_qualifies;
-  return holds && summary.winner == candidate ? summary.loss_bound : kInfinity;
+  return has_bound(log) && front_runner(log) == candidate ? log.standing.summary.loss_bound : kInfinity;
 }
 
 /// A certified mean is one of capped losses, and so is its bound.
@@ -105,7 +102,7 @@ void check_outside_log(const fs::path& out, const std::string& log_file) {
 
 std::string describe_role(const Log& log, std::uint32_t candidate) {
   const auto& summary = log.standing.summary;
-  if (summary.winner != candidate || summary.status == Status::none_qualifies) {
+  if (front_runner(log) != candidate) {
     return "not the winner, so the race promises nothing of it";
   }
   if (summary.status == Status::certified) return "the certified winner";
@@ -113,17 +110,19 @@ std::string describe_role(const Log& log, std::uint32_t candidate) {
   return "only the leader of an unfinished race: it is not certified, and another candidate may be better";
 }
 
-std::string describe_loss(const protocol::Outcome& outcome, const LoggedRun& logged) {
+std::string describe_loss(const Log& log, const protocol::Outcome& outcome, const LoggedRun& logged) {
+  const auto& guarantee = log.study.config.guarantee;
+  const double in_log = study::oriented(guarantee, logged.loss);
   const bool trained = outcome.ending == protocol::Ending::trained;
-  const auto loss = trained ? format_loss(outcome.loss) : std::string(name_of(outcome.ending));
+  const auto loss = trained ? format_score(guarantee, outcome.loss) : std::string(name_of(outcome.ending));
   if (outcome.loss == logged.loss) return loss + (trained ? ", the same as in the log, to the bit" : ", as in the log");
   if (outcome.ending == protocol::Ending::failed || outcome.ending == protocol::Ending::timed_out) {
-    return fmt::format("{}, and the log has {}", loss, logged.loss);
+    return fmt::format("{}, and the log has {}", loss, in_log);
   }
   return fmt::format(
       "{}, and the log has {}: the training did not repeat exactly, as happens on another kind of "
       "processor, on a GPU and in another release",
-      trained ? fmt::format("{}", outcome.loss) : loss, logged.loss);
+      trained ? fmt::format("{}", study::oriented(guarantee, outcome.loss)) : loss, in_log);
 }
 
 /// What is printed under --json, and stored in the model.
@@ -131,6 +130,10 @@ Json make_record(const Log& log, const LoggedRun& run, const protocol::Retrained
   const study::Candidate& candidate = log.study.candidates[run.run.candidate];
   const double bound = bound_of(log, run.run.candidate);
   const double loss = retrained.outcome.loss;
+  const auto own = [&](double value) { return study::oriented(log.study.config.guarantee, value); };
+  const auto verdict = word_verdict(log);
+  auto metrics = Json::object();
+  for (const auto& [name, value] : retrained.outcome.metrics) metrics[name] = value;
   return {{"status", name_of(log.standing.summary.status)},
           {"candidate", candidate.name},
           {"role", describe_role(log, run.run.candidate)},
@@ -138,13 +141,17 @@ Json make_record(const Log& log, const LoggedRun& run, const protocol::Retrained
           {"instance", run.run.instance},
           {"seed", run.seed},
           {"ending", name_of(retrained.outcome.ending)},
-          {"loss", loss},
-          {"logged_loss", run.loss},
+          {"loss", own(loss)},
+          {"logged_loss", own(run.loss)},
           {"matches_log", loss == run.loss},
-          {"loss_bound", bound},
+          {"loss_bound", own(bound)},
           {"meets_bound", bound < kInfinity ? Json(meets_bound(log, run.run.candidate, loss)) : Json()},
           {"holdout_loss", retrained.holdout_loss ? Json(*retrained.holdout_loss) : Json()},
           {"weights", retrained.weight_count},
+          {"seconds", run.seconds},
+          {"metrics", metrics},
+          {"citation", front_runner(log) == run.run.candidate ? Json(verdict.citation) : Json()},
+          {"cautions", verdict.cautions},
           {"backend", retrained.backend},
           {"data_fingerprint", log.data_fingerprint},
           {"versions", version_text()}};
@@ -157,17 +164,19 @@ void print_text(const Log& log, const LoggedRun& run, const protocol::Retrained&
   fmt::print("Retrained instance {} of {}, {}\n", run.run.instance, name, describe_role(log, run.run.candidate));
   say("candidate", describe_parameters(record["parameters"]));
   if (is_typical) say("instance", "a typical one, chosen near the median of its runs and not for its luck");
-  say("loss", describe_loss(retrained.outcome, run));
+  say(value_name(log.study.config.guarantee), describe_loss(log, retrained.outcome, run));
+  if (!record["metrics"].empty()) say("metrics", describe_parameters(record["metrics"]));
   if (!retrained.outcome.note.empty()) say("note", retrained.outcome.note);
   if (const double bound = bound_of(log, run.run.candidate); bound < kInfinity) {
     const bool meets = meets_bound(log, run.run.candidate, retrained.outcome.loss);
     say("bound",
-        fmt::format("it {} the bound of {}{}", meets ? "meets" : "MISSES", format_loss(bound, Rounding::up),
+        fmt::format("it {} the bound of {}{}", meets ? "meets" : "MISSES", format_bound(log),
                     meets && retrained.outcome.loss > bound ? ", but only once it is capped at loss_cap" : ""));
   }
   if (retrained.holdout_loss) {
     say("holdout", format_loss(*retrained.holdout_loss) + " on events that had no part in the race");
   }
+  for (const auto& caution : record["cautions"]) say("caution", caution.get<std::string>());
   if (retrained.write) {
     say("model", record["model"].is_null() ? "none is written, since the training did not end well"
                                            : fmt::format("{}, with {}", record["model"].get<std::string>(),
@@ -200,14 +209,15 @@ ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& api)
     fmt::print(stderr, "retraining instance {} of {}, which took {:.2g} s in the race\n", run.run.instance, name,
                run.seconds);
     request.job = make_job(log.study, run.run);
-    const protocol::Retrained retrained = api.retrain(request);
+    protocol::Retrained retrained = api.retrain(request);
     const bool trained = retrained.outcome.ending == protocol::Ending::trained;
+    if (trained) retrained.outcome.loss = study::oriented(log.study.config.guarantee, retrained.outcome.loss);
     if (is_typical && retrained.outcome.ending == protocol::Ending::failed) {
       throw Error("instance {} of {} ended well in the race, and now fails: {}", run.run.instance, name,
                   retrained.outcome.note);
     }
     if (is_typical && !meets_bound(log, candidate, retrained.outcome.loss)) {
-      fmt::print(stderr, "it is not good enough this time: {}\n", describe_loss(retrained.outcome, run));
+      fmt::print(stderr, "it is not good enough this time: {}\n", describe_loss(log, retrained.outcome, run));
       if (!retrained.outcome.note.empty()) fmt::print(stderr, "{}\n", retrained.outcome.note);
       continue;
     }

@@ -5,7 +5,6 @@
 #include "scheduler/report/page/page.hpp"
 #include "scheduler/report/runs_csv.hpp"
 #include "scheduler/report/text_report.hpp"
-#include "scheduler/report/wording.hpp"
 
 namespace qrace {
 namespace {
@@ -66,7 +65,6 @@ void write_files(const po::variables_map& options, const Log& log) {
 Json report_json(const Log& log, std::size_t top) {
   auto result = race_json(log);
   result["ranking"] = ranking_json(log, top);
-  result["citation"] = citation(log);
   for (const auto& cost : other_costs(log)) result["other_costs"][name_of(cost.rule)] = cost.runs;
   return result;
 }

@@ -1,7 +1,6 @@
 #include "common/base/duration.hpp"
 #include "common/base/text.hpp"
 #include "scheduler/cli/command.hpp"
-#include "scheduler/report/progress.hpp"
 #include "scheduler/report/text_report.hpp"
 #include "scheduler/report/time_left.hpp"
 
@@ -12,13 +11,11 @@ void describe(po::options_description& /*options*/) {}
 
 ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& /*workshop*/) {
   const auto log = read_log(options["RUN.h5"].as<std::string>());
-  const auto& summary = log.standing.summary;
-  const bool ended = is_final(summary.status) || summary.status == Status::budget;
-  const auto left = ended ? TimeLeft{} : estimate_time_left(log);
   double seconds = 0;
   for (const auto& start : log.starts) seconds += start.seconds;
 
   if (wants_json(options)) {
+    const auto left = is_final(log.standing.summary.status) ? TimeLeft{} : estimate_time_left(log);
     auto result = race_json(log);
     result["starts"] = log.starts.size();
     result["seconds"] = seconds;
@@ -27,12 +24,9 @@ ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& /*wo
     print_json(result);
     return exit_success;
   }
-  fmt::print("{}\n{}\n{} in {}, over {}\n", verdict_text(log), progress_line(summary, log.study.candidates.size()),
-             counted(log.runs.size(), "training"), format_duration(seconds), counted(log.starts.size(), "start"));
-  if (left && !ended) {
-    fmt::print("Roughly {} and {} to go, at {} at a time\n", counted(left->runs, "training"),
-               format_duration(left->seconds), with_commas(left->slots));
-  }
+  const auto spent = fmt::format("{} in {}, over {}", counted(log.runs.size(), "training"), format_duration(seconds),
+                                 counted(log.starts.size(), "start"));
+  fmt::print("{}{}", verdict_text(log), labelled("spent", spent));
   return exit_success;
 }
 

@@ -57,7 +57,7 @@ RaceEnd run_study(const study::Study& study, const RunOptions& options, WorkerPo
   segments.clear();  // NFS keeps a removed file in its folder while it is open.
   // The writer's thread changes the log's runs and standing, but never its study.
   LogWriter writer(journal, std::move(log));
-  Progress progress(study.candidates.size());
+  Progress progress(study.candidates.size(), study.config.guarantee);
   const double reserve = std::min(kReserveShare * options.time_limit, kLongestReserve);
   auto error = Coordinator(writer.log().study, *race, pool, writer, watch)
                    .run(options.time_limit - reserve, [&](const Summary& summary) { progress.show(summary); });

@@ -86,19 +86,20 @@ Series replay_series(const Table& table, const study::RaceConfig& config, const 
 
 Json series_json(const Table& table, const Series& series) {
   const bool judged = study::certifies(series.config);
+  const auto own = [&](double loss) { return study::oriented(series.config.guarantee, loss); };
   auto races = Json::array();
   for (const auto& [summary, runs_trained, makespan] : series.races) {
     const auto winner = winner_of(summary);
     races.push_back({{"status", name_of(summary.status)},
                      {"winner", winner ? Json(table.names[*winner]) : Json()},
                      {"parameters", nullptr},
-                     {"loss_bound", summary.loss_bound},
-                     {"floor", summary.floor},
+                     {"loss_bound", own(summary.loss_bound)},
+                     {"floor", own(summary.floor)},
                      {"runs", summary.runs},
                      {"runs_trained", runs_trained},
                      {"rounds", summary.rounds},
                      {"makespan", makespan},
-                     {"winner_score", winner ? Json(series.truth.scores[*winner]) : Json()},
+                     {"winner_score", winner ? Json(own(series.truth.scores[*winner])) : Json()},
                      {"wrong", judged ? Json(is_wrong(summary, series.config.guarantee, series.truth)) : Json()}});
   }
   const Tally total = tally(table, series);
@@ -116,9 +117,9 @@ Json series_json(const Table& table, const Series& series) {
             {"mean_makespan", total.makespan},
             {"lower_bound", total.lower_bound ? Json(*total.lower_bound) : Json()},
             {"wrong", judged ? Json(total.wrong) : Json()},
-            {"median_winner_score", total.winner_score},
-            {"best_score", series.truth.best_score},
-            {"best_rival_score", series.truth.best_rival},
+            {"median_winner_score", own(total.winner_score)},
+            {"best_score", own(series.truth.best_score)},
+            {"best_rival_score", own(series.truth.best_rival)},
             {"scope", scope(table, series.config)}}}};
 }
 
@@ -150,12 +151,12 @@ std::string series_text(const Table& table, const Series& series) {
   if (!total.wins.empty()) {
     const auto [winner, wins] = *std::ranges::max_element(total.wins, {}, [](const auto& item) { return item.second; });
     say("winner", table.names[winner] + (races == 1 ? "" : fmt::format(" most often, in {}", counted(wins, "race"))));
-    say("truth",
-        fmt::format("the {}winner's {} is {}, and the table's best is {}", races == 1 ? "" : "median ",
-                    criterion_name(guarantee), format_loss(total.winner_score), format_loss(series.truth.best_score)));
+    say("truth", fmt::format("the {}winner's {} is {}, and the table's best is {}", races == 1 ? "" : "median ",
+                             criterion_name(guarantee), format_score(guarantee, total.winner_score),
+                             format_score(guarantee, series.truth.best_score)));
   }
   if (study::certifies(series.config)) {
-    if (races == 1) say("bound", format_loss(series.races[0].summary.loss_bound, Rounding::up));
+    if (races == 1) say("bound", format_score(guarantee, series.races[0].summary.loss_bound, Rounding::up));
     say("wrong", fmt::format("in {} of {}; {} is allowed", with_commas(total.wrong), counted(races, "race"),
                              percent(1 - guarantee.confidence)));
   }

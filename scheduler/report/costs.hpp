@@ -22,7 +22,7 @@ std::vector<Cost> other_costs(const Log& log);
 /// "halving after a warm-up of 5"
 std::string describe_procedure(const Cost& cost);
 
-/// "Halving after a warm-up of 5 would take 41,467 trainings, and …"
+/// "635 trainings. Methods that prove nothing would take 22 for halving after a warm-up of 5 and …"
 std::string cost_sentence(const Log& log);
 
 }  // namespace qrace

@@ -8,7 +8,7 @@
 namespace qrace {
 
 Digest::Digest(const Log& race_log)
-    : log(race_log), losses(counted_losses(log)), ranking(rank_candidates(log.standing)), columns(tabulate(log.study)) {
+    : log(race_log), losses(counted_losses(log)), ranking(rank_candidates(log)), columns(tabulate(log.study)) {
   boxes.reserve(losses.size());
   for (auto& series : losses) {
     std::ranges::transform(series, series.begin(), as_loss);

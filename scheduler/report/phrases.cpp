@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "common/base/text.hpp"
@@ -17,6 +18,39 @@ std::string format_loss(double loss, Rounding rounding, int digits) {
   return fmt::format("{:.{}g}", shown + (rounding == Rounding::up ? unit : -unit), digits);
 }
 
+int digits_of(const study::Guarantee& guarantee, double loss) {
+  constexpr double kMostExtra = 6;
+  const double ratio = std::abs(loss / (loss - guarantee.ideal));
+  return kLossDigits + (ratio > 1 ? static_cast<int>(std::min(std::log10(ratio), kMostExtra)) : 0);
+}
+
+std::string format_score(const study::Guarantee& guarantee, double loss, Rounding rounding, std::optional<int> digits) {
+  if (study::maximizes(guarantee) && rounding != Rounding::nearest) {
+    rounding = rounding == Rounding::up ? Rounding::down : Rounding::up;
+  }
+  return format_loss(study::oriented(guarantee, loss), rounding, digits.value_or(digits_of(guarantee, loss)));
+}
+
+std::string_view value_name(const study::Guarantee& guarantee) {
+  return study::maximizes(guarantee) ? "score" : "loss";
+}
+
+std::string_view values_name(const study::Guarantee& guarantee) {
+  return study::maximizes(guarantee) ? "scores" : "losses";
+}
+
+std::string_view better_side(const study::Guarantee& guarantee) {
+  return study::maximizes(guarantee) ? "above" : "below";
+}
+
+std::string describe_tolerance(const study::Guarantee& guarantee) {
+  if (guarantee.tolerance == 0) return fmt::format("{}", guarantee.absolute_tolerance);
+  auto text = percent(guarantee.tolerance);
+  if (guarantee.ideal != 0)
+    text += fmt::format(" of the distance from {}", study::oriented(guarantee, guarantee.ideal));
+  return guarantee.absolute_tolerance == 0 ? text : fmt::format("{} or {}", text, guarantee.absolute_tolerance);
+}
+
 std::string describe_value(const Json& value) {
   if (value.is_string()) return value;
   if (!value.is_array()) return value.dump();
@@ -27,7 +61,8 @@ std::string describe_value(const Json& value) {
 
 std::string loss_name(const study::Study& study) {
   const auto& data = study.settings.at("data");
-  return data.contains("loss") ? fmt::format("test loss ({})", describe_value(data.at("loss"))) : "loss";
+  if (!data.contains("loss")) return std::string(value_name(study.config.guarantee));
+  return fmt::format("test loss ({})", describe_value(data.at("loss")));
 }
 
 std::string describe_parameters(const Json& parameters) {
@@ -41,18 +76,10 @@ std::string describe_parameters(const Json& parameters) {
 }
 
 std::string criterion_name(const study::Guarantee& guarantee) {
-  switch (guarantee.criterion) {
-    case study::Criterion::median:
-    case study::Criterion::quantile:
-      return guarantee.quantile == 0.5 ? "median loss" : percent(guarantee.quantile) + " loss";
-    case study::Criterion::mean:
-      return "mean loss";
-    case study::Criterion::min:
-      return "least loss";
-    case study::Criterion::max:
-      break;
-  }
-  return "greatest loss";
+  const auto of = [&](std::string_view kind) { return fmt::format("{} {}", kind, value_name(guarantee)); };
+  if (study::by_quantile(guarantee)) return of(guarantee.quantile == 0.5 ? "median" : percent(guarantee.quantile));
+  if (guarantee.criterion == study::Criterion::mean) return of("mean");
+  return of((guarantee.criterion == study::Criterion::min) != study::maximizes(guarantee) ? "least" : "greatest");
 }
 
 std::string rival_criterion_name(study::Guarantee guarantee) {

@@ -51,20 +51,21 @@ std::string bar(const Summary& summary, std::size_t candidates, std::size_t widt
 
 }  // namespace
 
-std::string progress_line(const Summary& summary, std::size_t candidates) {
-  auto line = fmt::format("{} of {} left", with_commas(summary.survivors), with_commas(candidates));
-  if (summary.parked > 0) line += fmt::format(" ({} parked)", with_commas(summary.parked));
-  if (std::isfinite(summary.floor) || std::isfinite(summary.loss_bound)) {
-    const auto shown = [](double loss, Rounding rounding) {
-      return std::isinf(loss) ? "?" : format_loss(loss, rounding);
-    };
-    line += fmt::format(", floor {} -> bound {}", shown(summary.floor, Rounding::down),
-                        shown(summary.loss_bound, Rounding::up));
+std::string progress_line(const Summary& summary, std::size_t candidates, const study::Guarantee& guarantee) {
+  const bool over = is_final(summary.status);
+  auto line = over ? fmt::format("{} settled", counted(candidates, "candidate"))
+                   : fmt::format("{} of {} still racing", with_commas(summary.survivors), with_commas(candidates));
+  if (!over && summary.parked > 0) line += fmt::format(" ({} parked)", with_commas(summary.parked));
+  if (std::isfinite(summary.loss_bound) && summary.status != Status::none_qualifies) {
+    line += fmt::format(", bound {}", format_score(guarantee, summary.loss_bound, Rounding::up));
+    const double gap = (summary.loss_bound - summary.floor) / std::abs(summary.floor - guarantee.ideal);
+    if (!over && std::isfinite(gap) && gap > 0) line += fmt::format(", gap {:.1f}%", 100 * gap);
   }
-  return fmt::format("{}, {}", line, counted(summary.runs, "run"));
+  return fmt::format("{}, {}", line, counted(summary.runs, "training"));
 }
 
-Progress::Progress(std::size_t candidates) : candidates_(candidates), terminal_width_(terminal_width()) {
+Progress::Progress(std::size_t candidates, const study::Guarantee& guarantee)
+    : candidates_(candidates), guarantee_(guarantee), terminal_width_(terminal_width()) {
   if (terminal_width_) fmt::print(stderr, "\n");
   next_ = terminal_width_ ? 0 : kShortestLinePause;
 }
@@ -82,7 +83,8 @@ void Progress::show_last(const Summary& summary) {
 }
 
 void Progress::print(const Summary& summary) {
-  const auto line = fmt::format("{}, {}", progress_line(summary, candidates_), format_duration(watch_.seconds()));
+  const auto line =
+      fmt::format("{}, {}", progress_line(summary, candidates_, guarantee_), format_duration(watch_.seconds()));
   if (!terminal_width_) {
     fmt::print(stderr, "{}\n", line);
     return;

@@ -52,8 +52,8 @@ void write_runs_csv(const Digest& digest, const std::function<void(std::string_v
     const auto candidate = run->run.candidate;
     line = csv_text(log.study.candidates[candidate].name);
     fmt::format_to(std::back_inserter(line), FMT_COMPILE(",{},{},{},{},{:d},{},{},{},{}"), run->run.instance, run->seed,
-                   run->loss, name_of(run->ending), is_counted(log, *run), run->seconds, run->rank, run->start,
-                   run->finished_at);
+                   study::oriented(log.study.config.guarantee, run->loss), name_of(run->ending), is_counted(log, *run),
+                   run->seconds, run->rank, run->start, run->finished_at);
     for (std::size_t i = 0; i < columns.size(); ++i) (line += ',') += fields[i][columns[i].level_of[candidate]];
     for (const auto& [name, values] : log.metrics) {
       line += ',';

@@ -6,6 +6,7 @@
 #include "common/base/text.hpp"
 #include "scheduler/report/costs.hpp"
 #include "scheduler/report/phrases.hpp"
+#include "scheduler/report/rivals.hpp"
 #include "scheduler/report/wording.hpp"
 
 namespace qrace {
@@ -31,7 +32,7 @@ std::string wrapped(const std::string& text) {
 }
 
 std::vector<std::uint32_t> best(const Log& log, std::size_t count) {
-  auto order = rank_candidates(log.standing);
+  auto order = rank_candidates(log);
   order.resize(std::min(order.size(), count));
   return order;
 }
@@ -58,18 +59,19 @@ std::vector<std::uint32_t> failed_runs(const Log& log) {
   return failed;
 }
 
+std::string text_of(const Verdict& verdict) {
+  auto text = verdict.headline + "\n";
+  for (const auto& line : verdict.lines()) text += labelled(line.label, line.text);
+  return text;
+}
+
 }  // namespace
 
 std::string labelled(std::string_view label, const std::string& text) {
   return fmt::format("  {:<{}}{}\n", label, kIndent - 2, wrapped(text));
 }
 
-std::string verdict_text(const Log& log) {
-  const auto verdict = word_verdict(log);
-  auto text = verdict.headline + "\n";
-  for (const auto& [label, statement] : verdict.statements) text += labelled(label, statement);
-  return text;
-}
+std::string verdict_text(const Log& log) { return text_of(word_verdict(log)); }
 
 std::string_view fate_name(const Log& log, std::uint32_t candidate) {
   const auto fate = log.standing.candidates[candidate].fate;
@@ -79,14 +81,15 @@ std::string_view fate_name(const Log& log, std::uint32_t candidate) {
   return fate == Fate::eliminated ? "eliminated" : "finished";
 }
 
-std::vector<std::uint32_t> rank_candidates(const Standing& standing) {
+std::vector<std::uint32_t> rank_candidates(const Log& log) {
+  const auto& candidates = log.standing.candidates;
+  const auto front = front_runner(log);
   std::vector<std::uint32_t> order;
-  for (std::uint32_t index = 0; index < standing.candidates.size(); ++index) {
-    if (standing.candidates[index].runs > 0) order.push_back(index);
+  for (std::uint32_t index = 0; index < candidates.size(); ++index) {
+    if (candidates[index].runs > 0) order.push_back(index);
   }
   std::ranges::stable_sort(order, {}, [&](std::uint32_t index) {
-    const auto& candidate = standing.candidates[index];
-    return std::tuple(standing.summary.winner != index, candidate.ceiling, candidate.score);
+    return std::tuple(front != index, candidates[index].ceiling, candidates[index].score);
   });
   return order;
 }
@@ -94,54 +97,69 @@ std::vector<std::uint32_t> rank_candidates(const Standing& standing) {
 std::string ranking_text(const Log& log, std::size_t count) {
   const auto order = best(log, count);
   if (order.empty()) return {};
+  const auto& guarantee = log.study.config.guarantee;
   const auto parameters = telling_parameters(log, order);
   const auto failed = failed_runs(log);
-  std::size_t width = 0;
+  const auto relations = relate(log, counted_losses(log));
+  std::size_t width = 4;
   for (const auto index : order) width = std::max(width, log.study.candidates[index].name.size());
   const auto row = [&](const auto&... cells) {
-    return fmt::format("  {1:<{0}} {2:>7} {3:>7} {4:>13} {5:>10}  {6:<11} {7}\n", width, cells...);
+    return fmt::format("  {1:<{0}} {2:>7} {3:>7} {4:>13} {5:>10}  {6:<13} {7}\n", width, cells...);
   };
 
-  auto text =
-      row("name", "runs", "failed", criterion_name(log.study.config.guarantee), "ceiling", "fate", "what differs");
+  auto text = row("name", "runs", "failed", criterion_name(guarantee), "bound", "fate", "what differs");
   for (std::size_t i = 0; i < order.size(); ++i) {
     const auto& standing = log.standing.candidates[order[i]];
+    const auto relation = relations[order[i]];
+    const bool related = is_final(log.standing.summary.status) && relation != Relation::none;
     text += row(log.study.candidates[order[i]].name, with_commas(standing.runs), with_commas(failed[order[i]]),
-                format_loss(standing.score), format_loss(standing.ceiling, Rounding::up), fate_name(log, order[i]),
-                describe_parameters(parameters[i]));
+                format_score(guarantee, standing.score),
+                standing.ceiling < kInfinity ? format_score(guarantee, standing.ceiling, Rounding::up) : "-",
+                related ? name_of(relation) : fate_name(log, order[i]), describe_parameters(parameters[i]));
   }
   return text + sampling_caveat(log) + "\n";
 }
 
 std::string report_text(const Log& log, std::size_t count) {
-  auto text = verdict_text(log) + labelled("cost", cost_sentence(log));
-  // Where none qualifies, the verdict has told of them.
-  const auto failures = log.standing.summary.status == Status::none_qualifies ? "" : describe_failures(log);
-  if (!failures.empty()) text += labelled("failures", failures);
-  if (const auto sentence = citation(log); !sentence.empty()) text += labelled("to cite", sentence);
+  const auto verdict = word_verdict(log);
+  auto text = text_of(verdict) + labelled("cost", cost_sentence(log));
+  if (is_final(log.standing.summary.status)) text += labelled("to cite", verdict.citation);
   return text + "\n" + ranking_text(log, count);
 }
 
 // JSON has no infinity, and prints one as null.
 Json race_json(const Log& log) {
   const auto& summary = log.standing.summary;
-  const auto* winner = front_runner(log) ? &log.study.candidates[*summary.winner] : nullptr;
+  const auto& guarantee = log.study.config.guarantee;
+  const auto front = front_runner(log);
+  const auto* winner = front ? &log.study.candidates[*front] : nullptr;
+  const auto verdict = word_verdict(log);
+  auto statements = Json::array();
+  for (const auto& statement : verdict.statements) {
+    statements.push_back({{"label", statement.label}, {"text", statement.text}});
+  }
   return {{"status", name_of(summary.status)},
           {"winner", winner ? Json(winner->name) : Json()},
           {"parameters", winner ? Json::parse(winner->parameters) : Json()},
-          {"loss_bound", summary.loss_bound},
-          {"floor", summary.floor},
+          {"loss_bound", study::oriented(guarantee, summary.loss_bound)},
+          {"floor", study::oriented(guarantee, summary.floor)},
           {"runs", summary.runs},
           {"runs_trained", log.runs.size()},
           {"rounds", summary.rounds},
           {"candidates", log.study.candidates.size()},
           {"survivors", summary.survivors},
           {"parked", summary.parked},
+          {"headline", verdict.headline},
+          {"statements", statements},
+          {"cautions", verdict.cautions},
+          {"citation", verdict.citation},
           {"guarantee", log.study.settings.at("guarantee")}};
 }
 
 Json ranking_json(const Log& log, std::size_t count) {
   const auto failed = failed_runs(log);
+  const auto relations = relate(log, counted_losses(log));
+  const auto own = [&](double loss) { return study::oriented(log.study.config.guarantee, loss); };
   auto rows = Json::array();
   for (const auto index : best(log, count)) {
     const auto& candidate = log.study.candidates[index];
@@ -150,10 +168,11 @@ Json ranking_json(const Log& log, std::size_t count) {
                     {"parameters", Json::parse(candidate.parameters)},
                     {"runs", standing.runs},
                     {"failed", failed[index]},
-                    {"score", standing.score},
-                    {"ceiling", standing.ceiling},
-                    {"floor", standing.floor},
-                    {"fate", fate_name(log, index)}});
+                    {"score", own(standing.score)},
+                    {"ceiling", own(standing.ceiling)},
+                    {"floor", own(standing.floor)},
+                    {"fate", fate_name(log, index)},
+                    {"relation", relations[index] == Relation::none ? Json() : Json(name_of(relations[index]))}});
   }
   return rows;
 }

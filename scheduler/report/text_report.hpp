@@ -14,8 +14,8 @@ std::string labelled(std::string_view label, const std::string& text);
 /// The certificate, or as much of one as there is.
 std::string verdict_text(const Log& log);
 
-/// The candidates that have runs, best first: the winner, then by ceiling, then by score.
-std::vector<std::uint32_t> rank_candidates(const Standing& standing);
+/// The candidates that have runs, best first: the front runner, then by ceiling, then by score.
+std::vector<std::uint32_t> rank_candidates(const Log& log);
 
 /// "racing", "parked" or "eliminated"; once the race is over, "winner", "eliminated" or "finished".
 std::string_view fate_name(const Log& log, std::uint32_t candidate);

@@ -11,6 +11,8 @@ namespace {
 constexpr std::uint64_t kRunsToPlay = 40'000;
 constexpr std::size_t kMostPlays = 7;
 constexpr std::uint64_t kRunsASlot = 4;
+/// Some guarantees end only at a budget. A race that has spent its own is played on for this many runs at most.
+constexpr std::uint64_t kRunsBeyondBudget = 1'000'000;
 
 using RunsByCandidate = std::vector<std::vector<const LoggedRun*>>;
 
@@ -43,6 +45,7 @@ TimeLeft play_out(const Log& log, const RunsByCandidate& runs_of, Seed seed) {
     left.seconds += drawn.seconds;
   }
   left.seconds /= left.slots;
+  left.ends = log.starts.back().max_runs == 0 || race->summary().status != Status::budget;
   return left;
 }
 
@@ -50,6 +53,12 @@ TimeLeft play_out(const Log& log, const RunsByCandidate& runs_of, Seed seed) {
 
 std::optional<TimeLeft> estimate_time_left(const Log& log) {
   if (log.runs.empty()) return {};
+  if (log.standing.summary.status == Status::budget) {
+    Log unbounded = log;
+    unbounded.standing.summary.status = Status::interrupted;
+    unbounded.starts.back().max_runs += kRunsBeyondBudget;
+    return estimate_time_left(unbounded);
+  }
   RunsByCandidate runs_of(log.study.candidates.size());
   for (const auto& run : log.runs) runs_of[run.run.candidate].push_back(&run);
   std::vector<TimeLeft> plays;

@@ -73,7 +73,7 @@ def test_every_kind_of_race_has_a_report(tmp_path, kind):
     assert (result["winner"] is None) == (kind == "none_qualifies")
     assert (result["ranking"][0]["fate"] == "winner") == (result["status"] in ("certified", "uncertified"))
     promises = result["loss_bound"] is not None or kind == "none_qualifies"
-    assert ("at 95% confidence" in result["citation"]) == promises
+    assert ("at 95% confidence" in result["citation"].lower()) == promises
     assert ("unfinished" in result["citation"]) == (result["status"] == "budget")
 
 

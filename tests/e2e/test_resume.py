@@ -155,5 +155,5 @@ def test_terminal_gets_a_bar_and_a_file_does_not(tmp_path, log, ranks):
     ours, theirs = pty.openpty()
     command = [*mpirun(ranks), "synthetic_qrace", "run", study, "--log", log]
     subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=theirs, check=True)
-    assert re.search(rb"\[#+\] 0 of 24 left, floor [\d.]+ -> bound [\d.]+", os.read(ours, 1 << 16))
+    assert re.search(rb"\[#+\] 24 candidates settled, bound [\d.]+", os.read(ours, 1 << 16))
     assert "\x1b" not in synthetic("run", study, "--log", tmp_path / "plain.h5", ranks=ranks).stderr

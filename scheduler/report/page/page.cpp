@@ -24,7 +24,7 @@ constexpr std::size_t kMostNotes = 5;
 
 std::string definitions(const std::vector<Statement>& statements) {
   std::string html = "<dl>\n";
-  for (const auto& [label, text] : statements) {
+  for (const auto& [label, text, cited] : statements) {
     if (text.empty()) continue;
     html += fmt::format("<dt>{}</dt><dd>{}</dd>\n", escaped(label), escaped(text));
   }
@@ -35,18 +35,17 @@ std::string scope(const Log& log) {
   if (!study::certifies(log.study.config)) {
     return fmt::format("The rule \"{}\" gives no certificate.", name_of(log.study.config.rule));
   }
-  return "The certificate assumes only that a candidate's trainings are independent draws from one distribution. It "
-         "speaks of retraining, scored on the same test events, and not of those events' own sampling error. "
-         "The command \"qrace verify\" recomputes it from the log.";
+  return "These bounds assume that a candidate's trainings are independent draws from one distribution. "
+         "The command \"qrace verify\" recomputes them from the log.";
 }
 
 std::string certificate(const Log& log) {
   const auto verdict = word_verdict(log);
   auto html = fmt::format("<header class=\"{}\">\n<p class=\"study\">qrace report · {}</p>\n<h1>{}</h1>\n{}",
                           name_of(log.standing.summary.status), escaped(log.study.file.filename().string()),
-                          escaped(verdict.headline), definitions(verdict.statements));
-  if (const auto sentence = citation(log); !sentence.empty()) {
-    html += fmt::format("<h2>To cite</h2>\n<blockquote id=\"citation\">{}</blockquote>\n", escaped(sentence));
+                          escaped(verdict.headline), definitions(verdict.lines()));
+  if (is_final(log.standing.summary.status)) {
+    html += fmt::format("<h2>To cite</h2>\n<blockquote id=\"citation\">{}</blockquote>\n", escaped(verdict.citation));
   }
   return html + fmt::format("<p class=\"note\">{}</p>\n</header>\n", escaped(scope(log)));
 }

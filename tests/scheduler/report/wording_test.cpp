@@ -26,8 +26,19 @@ Log won_race() {
   log.standing.candidates = {{.runs = 4, .floor = 0.5, .score = 0.6, .fate = Fate::eliminated},
                              {.runs = 900, .ceiling = 0.020101, .floor = 0.020009, .fate = Fate::eliminated},
                              {.runs = 300, .ceiling = 0.03, .floor = 0.02005, .score = 0.7, .fate = Fate::eliminated}};
+  for (std::uint32_t candidate = 0; candidate < 3; ++candidate) {
+    for (std::uint32_t i = 0; i < log.standing.candidates[candidate].runs; ++i) {
+      log.runs.push_back({.run = {candidate, i}, .loss = (candidate == 1 ? 0.019 : 0.6) + 1e-6 * i});
+    }
+  }
+  log.standing.candidates[1].score = 0.0198;
   return log;
 }
+
+/// The winner's instance.
+LoggedRun& winners_run(Log& log, std::uint32_t instance) { return log.runs[4 + instance]; }
+
+std::string citation(const Log& log) { return word_verdict(log).citation; }
 
 TEST(FormatLoss, RoundsBoundsOutwardAndNoFurtherThanOneDigit) {
   Random random(1);
@@ -46,24 +57,17 @@ TEST(FormatLoss, RoundsBoundsOutwardAndNoFurtherThanOneDigit) {
 
 TEST(Wording, ACitationHoldsTheWholeCertificate) {
   EXPECT_EQ(citation(won_race()),
-            "In a qrace 1.2.3 race, after 1,204 trainings of 3 candidates, the winner was second (width 16): at 95% "
-            "confidence, at least 90% of its trainings reach a test loss (rmse) of 0.02011 or less, a bound at most 1% "
-            "above the best 95% loss of any candidate.");
+            "A qrace 1.2.3 race ended after 1,204 trainings of 3 candidates. The winner was second (width 16). At 95% "
+            "confidence, at least 90% of its trainings reach a test loss (rmse) of 0.02011 or less. At the same "
+            "confidence, no candidate gets 95% of its trainings below 0.02, which differs from the winner's bound by "
+            "at most 1%. The winner was judged by its 90% loss and its rivals by their 95% loss, so one of them may "
+            "have a better 90% loss.");
 }
 
 TEST(Wording, ShowsEnoughDigitsForTheToleranceToBeSeen) {
   auto log = won_race();
   log.standing.summary.loss_bound = 0.020208;
   EXPECT_EQ(format_bound(log), "0.020208");
-}
-
-TEST(Wording, AnUnfinishedRaceHasALeaderAndNoClaimOfTolerance) {
-  auto log = won_race();
-  log.standing.summary.status = Status::interrupted;
-  const auto text = report_text(log, 3);
-  EXPECT_THAT(text, HasSubstr("leader       second"));
-  EXPECT_THAT(text, Not(HasSubstr("winner")));
-  EXPECT_THAT(text, Not(HasSubstr("within 1%")));
 }
 
 TEST(Wording, ARuleWithoutAGuaranteePromisesNothing) {
@@ -85,18 +89,18 @@ TEST(Wording, WhereNoneQualifiesTheHolderOfTheBoundIsNoWinner) {
 
 TEST(Wording, WarnsWhenEvenTheWinnerFailsTooOftenToCompare) {
   auto log = won_race();
-  for (std::uint32_t instance = 0; instance < 45; ++instance) log.runs.push_back({{1, instance}});
+  for (std::uint32_t instance = 0; instance < 45; ++instance) winners_run(log, instance).loss = kInfinity;
   EXPECT_THAT(verdict_text(log), Not(HasSubstr("caution")));
-  log.runs.push_back({{1, 45}});
+  winners_run(log, 45).loss = kInfinity;
   EXPECT_THAT(verdict_text(log), HasSubstr("caution      5.1% of the winner's"));
 }
 
 TEST(Wording, WarnsWhenTheCapHidesTheWinnersLosses) {
   auto log = won_race();
   log.study.config.guarantee = {.criterion = study::Criterion::mean, .loss_cap = 2};
-  for (std::uint32_t i = 0; i < 900; ++i) log.runs.push_back({.run = {1, i}, .loss = i < 90 ? 2.0 : 1.0});
+  for (std::uint32_t i = 0; i < 900; ++i) winners_run(log, i).loss = i < 90 ? 2 : 1;
   EXPECT_THAT(verdict_text(log), Not(HasSubstr("caution")));
-  log.runs.back().loss = 3;
+  winners_run(log, 899).loss = 3;
   EXPECT_THAT(verdict_text(log), HasSubstr("10.1% of the winner's own losses are at or above the loss_cap of 2"));
 }
 
@@ -107,7 +111,7 @@ TEST(Wording, SaysHowFailedRunsEnded) {
               {.run = {0, 1}, .ending = protocol::Ending::failed},
               {.run = {0, 9}, .ending = protocol::Ending::diverged}};
   log.notes = {{{0, 1}, "no\x1bmodule"}};
-  EXPECT_EQ(describe_failures(log),
+  EXPECT_EQ(word_verdict(log).statements.back().text,
             "2 of 1,204 trainings gave no loss: 1 failed, 1 reached run_timeout. The first note, on instance 1 of "
             "first: no module");
   EXPECT_THAT(report_text(log, 3), HasSubstr("1 reached run_timeout"));
@@ -124,8 +128,8 @@ TEST(Wording, ACitationTellsTheWinnersBlockFromOthers) {
 
 TEST(TextReport, RanksByCeilingAndShowsWhatDiffers) {
   const auto log = won_race();
-  EXPECT_THAT(rank_candidates(log.standing), ElementsAre(1, 2, 0));
-  EXPECT_THAT(ranking_text(log, 2), HasSubstr("0.02011  winner      width 16\n"));
+  EXPECT_THAT(rank_candidates(log), ElementsAre(1, 2, 0));
+  EXPECT_THAT(ranking_text(log, 2), HasSubstr("0.02011  winner        width 16\n"));
   EXPECT_THAT(ranking_text(log, 2), Not(HasSubstr("first")));
   EXPECT_EQ(why_it_left(log, 0), "eliminated: floor ≥ θ");
   EXPECT_EQ(why_it_left(log, 2), "eliminated: floor within tolerance");
