@@ -181,15 +181,23 @@ std::vector<std::string> ArchiveReader::read_texts(const char* name) const {
   return reading(path_of(name), [&] {
     const auto dataset = group_.openDataSet(name);
     const auto width = dataset.getDataType().getSize();
-    std::vector<std::string> texts(length_of(dataset));
-    for_each_chunk(dataset, texts.size(), [&](hsize_t first, hsize_t rows, const auto& in_memory, const auto& in_file) {
-      std::string padded(rows * width, '\0');
-      dataset.read(padded.data(), text_type(width), in_memory, in_file);
-      for (hsize_t row = 0; row < rows; ++row) {
-        texts[first + row].assign(&padded[row * width], strnlen(&padded[row * width], width));
-      }
+    std::vector<std::string> texts;
+    texts.reserve(length_of(dataset));
+    read_in_pieces(dataset, text_type(width), [&](std::string_view padded) {
+      for (std::size_t at = 0; at < padded.size(); at += width)
+        texts.emplace_back(&padded[at], strnlen(&padded[at], width));
     });
     return texts;
+  });
+}
+
+void read_in_pieces(const H5::DataSet& dataset, const H5::DataType& type,
+                    const std::function<void(std::string_view)>& take) {
+  std::string bytes;
+  for_each_chunk(dataset, length_of(dataset), [&](hsize_t, hsize_t rows, const auto& in_memory, const auto& in_file) {
+    bytes.resize(rows * type.getSize());
+    dataset.read(bytes.data(), type, in_memory, in_file);
+    take(bytes);
   });
 }
 

@@ -5,6 +5,7 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <vector>
 
@@ -40,6 +41,7 @@ class ArchiveWriter {
  public:
   explicit ArchiveWriter(const H5::Group& group) : group_(group) {}
 
+  const H5::Group& handle() const { return group_; }
   ArchiveWriter group(const char* name) const { return ArchiveWriter(group_.createGroup(name)); }
 
   void attribute(const char* name, const std::string& value) const;
@@ -121,6 +123,10 @@ class ArchiveReader {
 
   H5::Group group_;
 };
+
+/// Hands `take` a column's bytes as `type`, some whole rows at a time. Throws H5::Exception.
+void read_in_pieces(const H5::DataSet& dataset, const H5::DataType& type,
+                    const std::function<void(std::string_view)>& take);
 
 /// Writes an HDF5 file through `fill`, with checksums on its structure. The caller commits it.
 void write_archive(OutputFile& file, const std::function<void(const ArchiveWriter&)>& fill);

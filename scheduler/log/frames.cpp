@@ -1,12 +1,14 @@
 #include "scheduler/log/frames.hpp"
 
 #include <algorithm>
-#include <boost/crc.hpp>
 
 #include "common/base/bytes.hpp"
+#include "common/io/checksum.hpp"
 
 namespace qrace {
 namespace {
+
+using io::checksum;
 
 constexpr std::size_t kHeaderSize = 12;
 constexpr std::size_t kCheckedHeaderSize = 8;
@@ -19,12 +21,6 @@ std::uint32_t take_word(std::string_view& bytes) {
 }
 
 }  // namespace
-
-std::uint32_t checksum(std::string_view bytes) {
-  boost::crc_32_type crc;
-  crc.process_bytes(bytes.data(), bytes.size());
-  return crc.checksum();
-}
 
 void append_frame(std::string& bytes, std::string_view payload) {
   encode(bytes, static_cast<std::uint32_t>(payload.size()));

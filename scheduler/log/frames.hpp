@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -10,9 +11,6 @@
 // A file of checksummed frames. Each is its payload's size, the payload's CRC-32, a CRC-32 of those eight bytes, and
 // the payload. The second checksum tells a damaged size from a frame that the end of the file cut short.
 namespace qrace {
-
-/// The CRC-32 of zlib.
-std::uint32_t checksum(std::string_view bytes);
 
 void append_frame(std::string& bytes, std::string_view payload);
 
@@ -26,6 +24,9 @@ class FrameReader {
 
   /// Where unsound bytes first stood before a sound frame. Those after the last are no damage but a torn write.
   std::optional<std::uint64_t> damage() const { return damage_; }
+
+  /// Once `next` has given nothing: how many bytes follow the last sound frame.
+  std::uint64_t unsound_tail() const { return size_ - std::min(size_, offset_); }
 
  private:
   std::optional<std::string_view> frame_at(std::uint64_t offset);

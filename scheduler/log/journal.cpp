@@ -8,6 +8,7 @@
 #include <map>
 
 #include "common/base/bytes.hpp"
+#include "common/base/text.hpp"
 #include "scheduler/log/frames.hpp"
 #include "scheduler/log/journal_item.hpp"
 #include "scheduler/log/run_set.hpp"
@@ -29,6 +30,13 @@ struct Header {
   static auto fields(auto& self) { return std::tie(self.format_version, self.race_identity); }
 };
 
+[[noreturn]] void refuse_as_foreign(const io::File& segment) {
+  throw InputError(
+      "{}: this journal is of another study, another order of its candidates, or other data; restore those, move "
+      "its folder away, or choose another log",
+      segment.path().string());
+}
+
 void check_header(std::string_view record, const io::File& segment, std::uint64_t identity) {
   Header header;
   decode(record, header);
@@ -36,10 +44,7 @@ void check_header(std::string_view record, const io::File& segment, std::uint64_
     throw InputError("{}: this journal has format {}, and this qrace reads up to {}; use a newer qrace",
                      segment.path().string(), header.format_version, kLogFormat);
   }
-  if (header.race_identity != identity) {
-    throw InputError("{}: this journal is of another study or other data; move its folder away, or choose another log",
-                     segment.path().string());
-  }
+  if (header.race_identity != identity) refuse_as_foreign(segment);
 }
 
 void report_damage(const io::File& segment, std::uint64_t offset, Damage damage) {
@@ -54,42 +59,50 @@ void report_damage(const io::File& segment, std::uint64_t offset, Damage damage)
 /// Adds to a log the items that it lacks.
 class Merger {
  public:
-  explicit Merger(Log& log) : log_(log) {
+  explicit Merger(Log& log) : log_(log), identity_(race_identity(log)) {
     for (const auto& run : log.runs) known_.insert(run.run);
     for (const auto& run : log.voided) last_voided_by_[run.run] = run.record;
   }
 
   void add(JournalItem item, const io::File& segment) {
+    if (item.head.race_identity != 0 && item.head.race_identity != identity_) refuse_as_foreign(segment);
     // What follows a lost record may rest on it. Without all that, the log is as if its writer had died there.
-    if (item.records_before > log_.records.size()) return;
+    if (item.head.records_before > log_.records.size()) {
+      ++dropped_;
+      return;
+    }
     if (auto* entry = std::get_if<Entry>(&item.content)) {
-      if (entry->run.run.candidate >= log_.study.candidates.size()) {
-        throw InputError("{}: this journal names a candidate that the log lacks", segment.path().string());
+      if (entry->run.run.candidate >= log_.study.candidates.size() ||
+          entry->run.seed != seed_of(log_, entry->run.run)) {
+        refuse_as_foreign(segment);
       }
       const auto voided = last_voided_by_.find(entry->run.run);
-      if (voided != last_voided_by_.end() && item.records_before <= voided->second) return;
+      if (voided != last_voided_by_.end() && item.head.records_before <= voided->second) return;
       if (!known_.insert(entry->run.run)) return;
       add_entry(log_, std::move(*entry));
     } else {
-      if (item.records_before < log_.records.size()) return;
+      if (item.head.records_before < log_.records.size()) return;
       const auto& record = std::get<Record>(item.content);
       add_record(log_, record);
       log_.records.back().start = record.start;
       for (const auto run : record.voids) {
         known_.erase(run);
-        last_voided_by_[run] = item.records_before;
+        last_voided_by_[run] = item.head.records_before;
       }
     }
     ++added_;
   }
 
   std::size_t added() const { return added_; }
+  std::size_t dropped() const { return dropped_; }
 
  private:
   Log& log_;
+  std::uint64_t identity_;
   RunSet known_;
   std::map<RunId, std::uint32_t> last_voided_by_;
   std::size_t added_ = 0;
+  std::size_t dropped_ = 0;
 };
 
 bool holds_items(const io::File& segment) {
@@ -155,11 +168,13 @@ bool Journal::has_writer() const {
 }
 
 io::File begin_segment(const fs::path& file, const Log& log) {
+  const auto identity = race_identity(log);
   std::string header(kMagic);
-  encode(header, Header{.race_identity = race_identity(log)});
+  encode(header, Header{.race_identity = identity});
   std::string bytes;
   append_frame(bytes, header);
-  for (std::uint32_t i = 0; i < log.records.size(); ++i) append_frame(bytes, encode_item(i, log.records[i]));
+  for (std::uint32_t i = 0; i < log.records.size(); ++i)
+    append_frame(bytes, encode_item({identity, i}, log.records[i]));
   create_directories(file.parent_path());  // Where there are no locks, an older writer may have removed it as it left.
   io::File segment(file, O_WRONLY | O_CREAT | O_EXCL);
   segment.write(bytes);
@@ -168,16 +183,16 @@ io::File begin_segment(const fs::path& file, const Log& log) {
   return segment;
 }
 
-void append_entries(io::File& segment, std::uint32_t records_before, std::span<const Entry> entries) {
+void append_entries(io::File& segment, ItemHead head, std::span<const Entry> entries) {
   std::string bytes;
-  for (const auto& entry : entries) append_frame(bytes, encode_item(records_before, entry));
+  for (const auto& entry : entries) append_frame(bytes, encode_item(head, entry));
   segment.write(bytes);
   segment.sync();
 }
 
-void append_record(io::File& segment, std::uint32_t records_before, const Record& record) {
+void append_record(io::File& segment, ItemHead head, const Record& record) {
   std::string bytes;
-  append_frame(bytes, encode_item(records_before, record));
+  append_frame(bytes, encode_item(head, record));
   segment.write(bytes);
   segment.sync();
 }
@@ -190,15 +205,25 @@ bool holds_entries(const io::File& segment) {
   return false;
 }
 
-std::size_t merge_segments(std::span<const io::File> segments, Log& log, Damage damage) {
-  if (segments.empty()) return 0;
+std::size_t merge_segments(std::span<const io::File> segments, Log& log, Damage damage, bool live) {
+  if (segments.empty()) {
+    // Only a writer that closes its log removes the journal, and that log no longer says `running`.
+    if (!live && !log.starts.empty() && log.standing.summary.status == Status::running) {
+      fmt::print(stderr,
+                 "qrace: this log was never closed, and its .journal folder is missing; any results after its {} are "
+                 "lost, and a resume trains them again\n",
+                 counted(log.runs.size(), "training"));
+    }
+    return 0;
+  }
   const auto identity = race_identity(log);
   Merger merger(log);
   for (const auto& segment : segments) {
     // One without results may be left of a race that never began.
-    if (!(log.starts.empty() ? holds_entries(segment) : holds_items(segment))) continue;
+    const bool is_used = log.starts.empty() ? holds_entries(segment) : holds_items(segment);
     FrameReader reader(segment);
     while (const auto frame = reader.next()) {
+      if (!is_used) continue;
       if (frame->starts_with(kMagic)) {
         check_header(frame->substr(kMagic.size()), segment, identity);
       } else {
@@ -206,6 +231,15 @@ std::size_t merge_segments(std::span<const io::File> segments, Log& log, Damage 
       }
     }
     if (reader.damage()) report_damage(segment, *reader.damage(), damage);
+    if (!live && reader.unsound_tail() > 0) {
+      fmt::print(stderr, "qrace: the last {} of {} cannot be read; a resume trains any results there again\n",
+                 counted(reader.unsound_tail(), "byte"), segment.path().string());
+    }
+  }
+  if (merger.dropped() > 0) {
+    fmt::print(stderr,
+               "qrace: the journal has lost a record, so what it holds after that is dropped ({}) and done again\n",
+               counted(merger.dropped(), "item"));
   }
   return merger.added();
 }

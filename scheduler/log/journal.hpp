@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "common/io/file.hpp"
-#include "scheduler/log/log.hpp"
+#include "scheduler/log/journal_item.hpp"
 
 namespace qrace {
 
@@ -43,8 +43,8 @@ class Journal {
 io::File begin_segment(const std::filesystem::path& file, const Log& log);
 
 /// Returns when the entries are on disk. After a failure the segment may end in a torn frame, and must not grow.
-void append_entries(io::File& segment, std::uint32_t records_before, std::span<const Entry> entries);
-void append_record(io::File& segment, std::uint32_t records_before, const Record& record);
+void append_entries(io::File& segment, ItemHead head, std::span<const Entry> entries);
+void append_record(io::File& segment, ItemHead head, const Record& record);
 
 /// Whether it holds any result.
 bool holds_entries(const io::File& segment);
@@ -52,8 +52,9 @@ bool holds_entries(const io::File& segment);
 /// What to do about damage in the middle of a segment.
 enum class Damage { refuse, skip_and_warn };
 
-/// Adds the entries and records that `log` lacks, and returns how many. A torn last frame is dropped. Throws InputError
-/// for a segment of another race or of a newer format.
-std::size_t merge_segments(std::span<const io::File> segments, Log& log, Damage damage);
+/// Adds the entries and records that `log` lacks, and returns how many. A torn last frame is dropped. Unless a writer
+/// is `live`, it says on standard error what is lost. Throws InputError for a segment of another race or a newer
+/// format.
+std::size_t merge_segments(std::span<const io::File> segments, Log& log, Damage damage, bool live = false);
 
 }  // namespace qrace

@@ -49,17 +49,17 @@ Record take_record(std::string_view payload) {
 
 }  // namespace
 
-std::string encode_item(std::uint32_t records_before, const Entry& entry) {
+std::string encode_item(ItemHead head, const Entry& entry) {
   std::string payload;
-  put(payload, kEntryTag, records_before);
+  put(payload, kEntryTag, head);
   std::apply([&](const auto&... field) { put(payload, field...); }, first_fields(entry));
   put(payload, entry.run.engine, entry.metrics);
   return payload;
 }
 
-std::string encode_item(std::uint32_t records_before, const Record& record) {
+std::string encode_item(ItemHead head, const Record& record) {
   std::string payload;
-  put(payload, kRecordTag, records_before, record.start, record.kind, body_text(record), record.voids);
+  put(payload, kRecordTag, head, record.start, record.kind, body_text(record), record.voids);
   for (const auto& candidate : record.added) {
     put(payload, candidate.name, candidate.parameters, candidate.axes, candidate.weight_count);
   }
@@ -69,11 +69,11 @@ std::string encode_item(std::uint32_t records_before, const Record& record) {
 JournalItem decode_item(std::string_view payload) {
   auto rest = payload;
   std::uint32_t tag = 0;
-  std::uint32_t records_before = 0;
-  take(rest, tag, records_before);
-  if (tag == kEntryTag) return {records_before, take_entry(rest, false)};
-  if (tag == kRecordTag) return {records_before, take_record(rest)};
-  return {0, take_entry(payload, true)};
+  ItemHead head;
+  take(rest, tag, head);
+  if (tag == kEntryTag) return {head, take_entry(rest, false)};
+  if (tag == kRecordTag) return {head, take_record(rest)};
+  return {{}, take_entry(payload, true)};
 }
 
 }  // namespace qrace

@@ -25,7 +25,7 @@ Log read_once(const Journal& journal, bool live) {
   // In this order nothing is missed: a writer renames its log into place before it removes a segment.
   const auto segments = journal.open_segments();
   Log log = read_log_file(journal.log_file());
-  if (merge_segments(segments, log, Damage::refuse) > 0) log.standing = resume_race(log)->standing();
+  if (merge_segments(segments, log, Damage::refuse, live) > 0) log.standing = resume_race(log)->standing();
   auto& status = log.standing.summary.status;
   if (status == Status::running && !live && !journal.has_writer()) status = Status::interrupted;
   return log;
@@ -76,6 +76,10 @@ std::uint64_t race_identity(const Log& log) {
   auto identity = split(split(split(0, meaning_of(log.study).dump()), log.data_fingerprint), log.backend);
   for (const auto& candidate : log.study.candidates) identity = split(identity, candidate.parameters);
   return identity;
+}
+
+Seed seed_of(const Log& log, RunId run) {
+  return study::training_seed(log.study.seed, log.study.candidates.at(run.candidate), run.instance);
 }
 
 std::vector<std::vector<double>> counted_losses(const Log& log) {

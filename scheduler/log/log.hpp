@@ -118,6 +118,8 @@ Json meaning_of(const study::Study& study);
 /// when the race gains candidates or changes a setting.
 std::uint64_t race_identity(const Log& log);
 
+Seed seed_of(const Log& log, RunId run);
+
 inline bool is_counted(const Log& log, const LoggedRun& run) {
   return run.run.instance < log.standing.candidates[run.run.candidate].runs;
 }

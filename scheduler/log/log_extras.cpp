@@ -2,7 +2,7 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
-#include "scheduler/log/frames.hpp"
+#include "common/io/checksum.hpp"
 
 namespace qrace {
 namespace {
@@ -15,7 +15,7 @@ struct StoredRecord {
   std::uint32_t checksum = 0;  ///< HDF5 has none for texts of any length.
 };
 
-void transfer(const auto& root, auto& rows, auto& bodies, auto& voided) {
+void transfer(const auto& root, auto& rows, auto& bodies, auto& voided, bool maximizes) {
   const auto records = root.group("records");
   records.column("kind", rows, &StoredRecord::kind);
   records.column("start", rows, &StoredRecord::start);
@@ -25,7 +25,7 @@ void transfer(const auto& root, auto& rows, auto& bodies, auto& voided) {
   records.long_texts("body", bodies);
 
   const auto group = root.group("voided");
-  run_columns(group, voided, kLogFormat);
+  run_columns(group, voided, kLogFormat, maximizes);
   group.column("record", voided, &VoidedRun::record);
 }
 
@@ -50,7 +50,7 @@ void restore_records(Log& log, const std::vector<StoredRecord>& rows, const std:
   std::uint64_t latest = log.runs.size();
   for (std::size_t i = rows.size(); i-- > 0;) {
     const auto& row = rows[i];
-    if (checksum(bodies[i]) != row.checksum) throw Error("/records/body fails its checksum in row {}", i);
+    if (io::checksum(bodies[i]) != row.checksum) throw Error("/records/body fails its checksum in row {}", i);
     if (row.position > latest) throw Error("/records/position is out of order");
     if (row.added >= end - log.study.candidates.begin()) throw Error("/records/added is more than /candidates holds");
     log.records[i] = {row.kind, Json::parse(bodies[i]), {}, {end - row.added, end}, row.start, row.position};
@@ -73,9 +73,9 @@ void write_extras(const io::ArchiveWriter& root, const Log& log) {
   for (const auto& record : log.records) {
     bodies.push_back(body_text(record));
     rows.push_back({record.kind, record.start, record.position, static_cast<std::uint32_t>(record.added.size()),
-                    checksum(bodies.back())});
+                    io::checksum(bodies.back())});
   }
-  transfer(root, rows, bodies, log.voided);
+  transfer(root, rows, bodies, log.voided, study::maximizes(log.study.config.guarantee));
   const auto metrics = root.group("metrics");
   for (const auto& [name, values] : log.metrics) metrics.column(dataset_name(name).c_str(), values);
 }
@@ -83,7 +83,7 @@ void write_extras(const io::ArchiveWriter& root, const Log& log) {
 void read_extras(const io::ArchiveReader& root, Log& log) {
   std::vector<StoredRecord> rows;
   std::vector<std::string> bodies;
-  transfer(root, rows, bodies, log.voided);
+  transfer(root, rows, bodies, log.voided, study::maximizes(log.study.config.guarantee));
   restore_records(log, rows, bodies);
   const auto metrics = root.group("metrics");
   for (const auto& name : metrics.names()) {

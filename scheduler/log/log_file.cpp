@@ -1,9 +1,9 @@
 #include "scheduler/log/log_file.hpp"
 
 #include <algorithm>
-#include <boost/crc.hpp>
 
 #include "common/io/hdf5_archive.hpp"
+#include "common/io/hdf5_seals.hpp"
 #include "scheduler/log/log_extras.hpp"
 #include "scheduler/log/run_set.hpp"
 
@@ -20,6 +20,8 @@ struct Stored {
   std::string settings;
   std::string status;
   std::int64_t winner = -1;
+  double loss_bound = 0;
+  double floor = 0;
   std::vector<std::int64_t> round_winners;
   std::vector<std::uint32_t> curve_points;
   std::vector<float> curve_losses;
@@ -30,14 +32,18 @@ void run_ids(const auto& group, auto& rows) {
   group.column("instance", rows, [](auto& row) -> auto& { return row.run.instance; });
 }
 
-/// Calls `visit` with the name of each number in a Summary, and a pointer to it.
-void summary_numbers(const auto& visit) {
-  visit("loss_bound", &Summary::loss_bound);
-  visit("floor", &Summary::floor);
+/// Calls `visit` with the name of each count in a Summary, and a pointer to it.
+void summary_counts(const auto& visit) {
   visit("runs", &Summary::runs);
   visit("rounds", &Summary::rounds);
   visit("survivors", &Summary::survivors);
   visit("parked", &Summary::parked);
+}
+
+study::RaceConfig config_of(const Json& settings) {
+  Settings guarantee(settings.at("guarantee"), "[guarantee]");
+  Settings race(settings.at("race"), "[race]");
+  return study::read_race_config(guarantee, race);
 }
 
 /// The layout, for writing and for reading. Returns the groups to which the writer adds what only people read.
@@ -52,6 +58,7 @@ auto transfer(const auto& root, auto& log, auto& stored, std::uint32_t format) {
     study.attribute("begun_in_format", log.format);
     study.attribute("identity", log.identity);
   }
+  const bool maximizes = study::maximizes(config_of(Json::parse(stored.settings)).guarantee);
 
   const auto candidates = root.group("candidates");
   candidates.column("name", log.study.candidates, &study::Candidate::name);
@@ -59,26 +66,32 @@ auto transfer(const auto& root, auto& log, auto& stored, std::uint32_t format) {
   candidates.column("axes", log.study.candidates, &study::Candidate::axes);
   candidates.column("weights", log.study.candidates, &study::Candidate::weight_count);
   candidates.column("runs", log.standing.candidates, &CandidateStanding::runs);
-  candidates.column("ceiling", log.standing.candidates, &CandidateStanding::ceiling);
-  candidates.column("floor", log.standing.candidates, &CandidateStanding::floor);
-  candidates.column("score", log.standing.candidates, &CandidateStanding::score);
+  loss_column(candidates, "ceiling", log.standing.candidates, &CandidateStanding::ceiling, maximizes);
+  loss_column(candidates, "floor", log.standing.candidates, &CandidateStanding::floor, maximizes);
+  loss_column(candidates, "score", log.standing.candidates, &CandidateStanding::score, maximizes);
   candidates.column("fate", log.standing.candidates, &CandidateStanding::fate);
   candidates.column("last_round", log.standing.candidates, &CandidateStanding::last_round);
 
   const auto runs = root.group("runs");
-  run_columns(runs, log.runs, format);
+  run_columns(runs, log.runs, format, maximizes);
 
   const auto certificate = root.group("certificate");
   const auto rounds = root.group("rounds");
   certificate.attribute("status", stored.status);
   certificate.attribute("winner", stored.winner);
+  certificate.attribute("loss_bound", stored.loss_bound);
+  certificate.attribute("floor", stored.floor);
   certificate.column("ceiling_rank", log.standing.ranks.ceiling);
   certificate.column("floor_rank", log.standing.ranks.floor);
-  summary_numbers([&](const char* name, auto number) {
+  summary_counts([&](const char* name, auto number) {
     certificate.attribute(name, log.standing.summary.*number);
     rounds.column(name, log.standing.rounds, [&](auto& round) -> auto& { return round.summary.*number; });
   });
-  rounds.column("threshold", log.standing.rounds, &Round::threshold);
+  const auto bound_of = [](auto& round) -> auto& { return round.summary.loss_bound; };
+  const auto floor_of = [](auto& round) -> auto& { return round.summary.floor; };
+  loss_column(rounds, "loss_bound", log.standing.rounds, bound_of, maximizes);
+  loss_column(rounds, "floor", log.standing.rounds, floor_of, maximizes);
+  loss_column(rounds, "threshold", log.standing.rounds, &Round::threshold, maximizes);
   rounds.column("winner", stored.round_winners);
 
   const auto starts = root.group("starts");
@@ -112,6 +125,8 @@ Stored to_stored(const Log& log, const fs::path& file) {
   const auto study = fs::absolute(log.study.file);
   Stored stored{(fs::proximate(study.parent_path(), folder_of(file)) / study.filename()).lexically_normal().string(),
                 log.study.settings.dump(), std::string(name_of(summary.status)), stored_winner(summary)};
+  stored.loss_bound = study::oriented(log.study.config.guarantee, summary.loss_bound);
+  stored.floor = study::oriented(log.study.config.guarantee, summary.floor);
   for (const auto& round : log.standing.rounds) stored.round_winners.push_back(stored_winner(round.summary));
   for (const auto& curve : log.curves) {
     stored.curve_points.push_back(curve.losses.size());
@@ -128,9 +143,8 @@ void restore_study(study::Study& study, const Stored& stored, const fs::path& fi
   study.file = fs::proximate((folder_of(file) / stored.study_file).lexically_normal());
   study.settings = Json::parse(stored.settings);
   study.seed = study.settings.at("seed");
-  Settings guarantee(study.settings.at("guarantee"), "[guarantee]");
+  study.config = config_of(study.settings);
   Settings race(study.settings.at("race"), "[race]");
-  study.config = study::read_race_config(guarantee, race);
   if (race.has("run_timeout")) study.run_timeout = race.number("run_timeout", kPositive);
 }
 
@@ -144,6 +158,8 @@ void restore(Log& log, const Stored& stored) {
   require(status != kStatusNames.end(), "its status is unknown");
   standing.summary.status = static_cast<Status>(status - kStatusNames.begin());
   restore_winner(standing.summary, stored.winner);
+  standing.summary.loss_bound = study::oriented(log.study.config.guarantee, stored.loss_bound);
+  standing.summary.floor = study::oriented(log.study.config.guarantee, stored.floor);
   require(stored.round_winners.size() == standing.rounds.size(), "the columns of /rounds differ in length");
   for (std::size_t i = 0; i < standing.rounds.size(); ++i) {
     restore_winner(standing.rounds[i].summary, stored.round_winners[i]);
@@ -195,18 +211,8 @@ std::uint32_t read_format(const io::ArchiveReader& root, const fs::path& file) {
 
 }  // namespace
 
-std::uint32_t seal_of(std::span<const double> losses, const RankTables& ranks) {
-  boost::crc_32_type crc;
-  for (const auto bytes : {as_bytes(losses), as_bytes(std::span(ranks.ceiling)), as_bytes(std::span(ranks.floor))}) {
-    crc.process_bytes(bytes.data(), bytes.size());
-  }
-  return crc.checksum();
-}
-
 void write_log_file(const Log& log, io::OutputFile& out, const fs::path& file) {
   const auto stored = to_stored(log, file);
-  std::vector<double> losses(log.runs.size());
-  std::ranges::transform(log.runs, losses.begin(), &LoggedRun::loss);
   io::write_archive(out, [&](const io::ArchiveWriter& root) {
     root.attribute("format", std::string(kFormat));
     root.attribute("format_version", kLogFormat);
@@ -214,9 +220,19 @@ void write_log_file(const Log& log, io::OutputFile& out, const fs::path& file) {
     write_extras(root, log);
     runs.column("counted", log.runs, [&](const LoggedRun& run) -> std::uint8_t { return is_counted(log, run); });
     certificate.attribute("guarantee", log.study.settings.at("guarantee").dump());
-    certificate.attribute("seal", seal_of(losses, log.standing.ranks));
     if (stored.winner >= 0) certificate.attribute("winner_name", log.study.candidates[stored.winner].name);
+    io::write_seals(root.handle());
   });
+}
+
+std::vector<std::string> edited_parts(const fs::path& file) {
+  const auto archive = io::open_hdf5(file);
+  const auto root = archive.openGroup("/");
+  try {
+    return read_format(io::ArchiveReader(root), file) >= 2 ? io::broken_seals(root) : std::vector<std::string>();
+  } catch (const Error& error) {
+    throw DamagedLog(file, error.what());
+  }
 }
 
 Log read_log_file(const fs::path& file) {
@@ -227,8 +243,8 @@ Log read_log_file(const fs::path& file) {
     Log log{.format = format};
     Stored stored;
     transfer(root, log, stored, format);
-    if (format >= 2) read_extras(root, log);
     restore_study(log.study, stored, file);
+    if (format >= 2) read_extras(root, log);
     restore(log, stored);
     check_consistency(log);
     log.identity = race_identity(log);

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <filesystem>
-#include <span>
+#include <string>
+#include <vector>
 
 #include "common/io/output_file.hpp"
 #include "scheduler/log/log.hpp"
@@ -12,9 +13,8 @@ namespace qrace {
 /// Writes `out`, which is to become `file`: the study's path is stored relative to that.
 void write_log_file(const Log& log, io::OutputFile& out, const std::filesystem::path& file);
 
-/// A CRC-32 of a log's losses, in the file's order, and its rank tables. HDF5 renews its own checksums when a tool
-/// edits a dataset; this one stays, so `verify` sees edits that change no bound.
-std::uint32_t seal_of(std::span<const double> losses, const RankTables& ranks);
+/// The datasets and attributes that were changed after qrace wrote the log. Format 1 has no seals that name them.
+std::vector<std::string> edited_parts(const std::filesystem::path& file);
 
 /// A log that is damaged, or at odds with itself.
 class DamagedLog : public InputError {

@@ -20,6 +20,8 @@ std::uint32_t next_segment_number(const Journal& journal) {
   return numbers.empty() ? 1 : numbers.back() + 1;
 }
 
+ItemHead next_head(const Log& log) { return {log.identity, static_cast<std::uint32_t>(log.records.size())}; }
+
 }  // namespace
 
 LogWriter::LogWriter(Journal journal, Log log)
@@ -49,7 +51,7 @@ void LogWriter::append(std::span<const Entry> entries) {
   }
   stale_ = true;
   if (!std::exchange(segment_is_torn_, true)) {
-    append_entries(segment_, log_.records.size(), std::span(held_).subspan(first));
+    append_entries(segment_, next_head(log_), std::span(held_).subspan(first));
     segment_is_torn_ = false;
   }
   if (!rewriting_.valid()) absorb();
@@ -59,7 +61,7 @@ void LogWriter::append(std::span<const Entry> entries) {
 void LogWriter::append(Record record) {
   if (std::exchange(segment_is_torn_, true)) throw MachineError("cannot write {}", segment_.path().string());
   record.start = start_;
-  append_record(segment_, log_.records.size(), record);
+  append_record(segment_, next_head(log_), record);
   segment_is_torn_ = false;
   stale_ = true;
   if (rewriting_.valid()) rewriting_.wait();

@@ -77,6 +77,10 @@ std::optional<Log> find_log(const Journal& journal, const study::Study& given) {
   Log log;
   try {
     log = read_log_file(file);
+    // A resume would seal the edit in.
+    if (const auto edited = edited_parts(file); !edited.empty()) {
+      throw InputError("{}: {} was changed after qrace wrote this log", file.string(), edited.front());
+    }
   } catch (const InputError& error) {
     throw InputError("{}; it is left as it is, so choose another --log", error.what());
   }

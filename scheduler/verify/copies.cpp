@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
+#include <boost/crc.hpp>
 #include <set>
 
 #include "common/base/error_info.hpp"
 #include "common/io/hdf5.hpp"
 #include "common/io/hdf5_archive.hpp"
-#include "scheduler/log/log_file.hpp"
+#include "common/io/hdf5_seals.hpp"
 
 namespace qrace {
 namespace {
@@ -31,8 +32,8 @@ Json comparable(const std::string& key, const Json& value) {
   return value.is_array() ? value : Json::array({value});
 }
 
-/// Only the workers know the defaults of [data], so only the keys that the text sets can be compared. The files may
-/// have moved.
+/// Only the workers know the defaults of [data], so only the keys that the text sets can be compared; the seals
+/// cover the rest. The files may have moved.
 void compare_data(const Json& written, const Json& used, std::vector<std::string>& findings) {
   for (const auto& [key, value] : written.items()) {
     if (std::ranges::count(study::kDataPathKeys, key) > 0) continue;
@@ -66,14 +67,31 @@ bool counted_agrees(const io::ArchiveReader& root) {
   return expected == column<std::uint8_t>(runs, "counted");
 }
 
-bool seal_holds(const io::ArchiveReader& root) {
+/// Format 1 has one seal, over its losses and ranks.
+bool only_seal_holds(const io::ArchiveReader& root) {
   const auto certificate = root.group("certificate");
-
+  boost::crc_32_type crc;
+  const auto add = [&](const auto& values) { crc.process_bytes(values.data(), values.size() * sizeof values[0]); };
+  add(column<double>(root.group("runs"), "loss"));
+  add(column<std::uint32_t>(certificate, "ceiling_rank"));
+  add(column<std::uint32_t>(certificate, "floor_rank"));
   std::uint32_t seal = 0;
   certificate.attribute("seal", seal);
-  return seal ==
-         seal_of(column<double>(root.group("runs"), "loss"), {column<std::uint32_t>(certificate, "ceiling_rank"),
-                                                              column<std::uint32_t>(certificate, "floor_rank")});
+  return seal == crc.checksum();
+}
+
+/// Format 1 does not seal its settings, but its defaults for [data] are known.
+void check_format_1(const io::ArchiveReader& root, const Json& settings, std::vector<std::string>& findings) {
+  if (!only_seal_holds(root)) {
+    findings.emplace_back("a loss or a rank was changed after the log was written: its seal is broken");
+  }
+  const Json defaults{{"loss", "rmse"}, {"cell_scaling", "none"}, {"log_offset", 1}, {"holdout_size", 0}};
+  const auto written = study::parse_tables("", text_attribute(root.group("study"), "text")).value("data", Json());
+  for (const auto& [key, value] : settings.at("data").items()) {
+    if (written.contains(key) || defaults.value(key, Json()) == value) continue;
+    findings.push_back(
+        fmt::format("\"{}\" of [data] is {} in the log, and the study's text does not set it", key, value.dump()));
+  }
 }
 
 }  // namespace
@@ -118,8 +136,15 @@ std::vector<std::string> compare_copies(const std::filesystem::path& file) {
     if (text_attribute(certificate, "winner_name") != name) {
       findings.emplace_back("winner_name in /certificate is not the name of its winner");
     }
-    if (!seal_holds(root))
-      findings.emplace_back("a loss or a rank was changed after the log was written: its seal is broken");
+    std::uint32_t format = 0;
+    root.attribute("format_version", format);
+    if (format == 1) {
+      check_format_1(root, settings, findings);
+    } else {
+      for (const auto& path : io::broken_seals(archive.openGroup("/"))) {
+        findings.push_back(path + " was changed after the log was written: its seal is broken");
+      }
+    }
     if (!counted_agrees(root)) findings.emplace_back("/runs/counted disagrees with /candidates/runs");
   } catch (...) {
     findings.push_back("this log is damaged: " + current_error().message);

@@ -50,7 +50,7 @@ void check_runs(const Log& log, Findings& findings) {
   Tally endings;
   for (const auto& run : log.runs) {
     const auto& candidate = log.study.candidates[run.run.candidate];
-    if (const auto seed = study::training_seed(log.study.seed, candidate, run.run.instance); seed != run.seed) {
+    if (const auto seed = seed_of(log, run.run); seed != run.seed) {
       seeds.add("instance {} of {} has the seed {}, and the study gives {}", run.run.instance, candidate.name, run.seed,
                 seed);
     }

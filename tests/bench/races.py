@@ -18,6 +18,7 @@ import psutil
 os.environ.update(OMPI_MCA_pml="ob1", OMPI_MCA_btl="self,vader")
 
 PROGRAM = "synthetic_qrace"
+RESULT_TAG, RECORD_TAG = b"\x01\xff\xff\xff", b"\x02\xff\xff\xff"
 ULFM = ("--with-ft", "ulfm")
 
 # (candidate, instance) -> (loss, start, finished_at). The last two tell one training of a run from another.
@@ -93,8 +94,9 @@ def read_segment(segment: Path) -> Iterator[tuple[tuple[int, int], tuple[float, 
         payload = data[offset + 12 : offset + 12 + size]
         if not payload or len(payload) < size or zlib.crc32(payload) != checksum:
             return
-        if not payload.startswith(b"qrace journal"):
-            candidate, instance, _, loss, _, finished_at, _, start = struct.unpack_from("<IIQdffiI", payload)
+        if not payload.startswith((b"qrace journal", RECORD_TAG)):
+            head = 16 if payload.startswith(RESULT_TAG) else 0  # Format 1 has none.
+            candidate, instance, _, loss, _, finished_at, _, start = struct.unpack_from("<IIQdffiI", payload, head)
             yield (candidate, instance), (loss, start, finished_at)
         offset += 12 + size
 

@@ -4,6 +4,7 @@ import contextlib
 import json
 import shutil
 import signal
+import zlib
 
 import h5py
 import numpy as np
@@ -64,6 +65,18 @@ def editing(log, copy):
     shutil.copy(log, copy)
     with h5py.File(copy, "r+") as file:
         yield file
+
+
+def reseal(file):
+    """Renews every seal by the rule in docs/formats.md, as a forger would."""
+    for row, path in enumerate(file["seals/path"].asstr()):
+        group, name = path.rsplit("/", 1)
+        value = file[group].attrs[name] if name in file[group].attrs else file[path][:]
+        if isinstance(value, str):
+            data = value.encode()
+        else:
+            data = b"".join(text + b"\0" for text in value) if value.dtype == object else value.tobytes()
+        file["seals/checksum"][row] = zlib.crc32(data)
 
 
 def rewrite(group, name, change):

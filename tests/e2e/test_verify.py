@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 import studies
-from logs import KINDS, editing, live_then_interrupted, make_log, replace_text, rewrite
+from logs import KINDS, editing, live_then_interrupted, make_log, replace_text, reseal, rewrite
 from program import ROOT, qrace, qrace_json, synthetic
 from scipy import stats
 
@@ -215,6 +215,7 @@ def test_retraining_needs_the_same_data_and_back_end(tmp_path, logs):
     assert "fingerprint" in qrace("verify", log, "--retrain", 3, "--study", study, status=2).stderr
     with editing(logs["certified"], tmp_path / "gpu.h5") as file:
         file["study"].attrs["backend"] = "cuda"
+        reseal(file)
     assert "--device cuda" in synthetic("verify", tmp_path / "gpu.h5", "--retrain", 3, status=2).stderr
 
 
