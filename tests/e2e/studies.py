@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 
 EVENTS = 60
-ANY_CANDIDATE = '[[candidates]]\nfamily = "command"\ncommand = ["true"]\n'
+ANY_CANDIDATE = '[[candidates]]\nfamily = "command"\ncommand = ["true", "{seed}"]\n'
 
 
 def showers(events=EVENTS):

@@ -61,7 +61,9 @@ def test_one_broken_worker_is_retired(tmp_path):
 def own(tmp_path):
     """A study whose script removes itself in its 20th run."""
     (tmp_path / "train.sh").write_text('echo >> calls; [ "$(wc -l < calls)" = 20 ] && mv train.sh gone.sh; echo "$1"')
-    (tmp_path / "own.toml").write_text('[[candidates]]\nfamily="command"\ncommand=["sh", "train.sh", "{a}"]\na=[1, 2]')
+    (tmp_path / "own.toml").write_text(
+        '[[candidates]]\nfamily="command"\ncommand=["sh", "train.sh", "{a}", "{seed}"]\na=[1, 2]'
+    )
     return tmp_path / "own.toml"
 
 

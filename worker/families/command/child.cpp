@@ -14,8 +14,13 @@ namespace {
 constexpr int kPollMilliseconds = 10;
 constexpr std::size_t kPipeBytes = 1 << 16;
 constexpr std::size_t kLongestLine = 1 << 22;
-constexpr std::size_t kErrorBytesKept = 2000;
-/// For output that a helper of the command, such as `tee`, passes on after the command has ended.
+/// Far more than a note takes, so that no secret which is cut in two here reaches one.
+constexpr std::size_t kErrorBytesKept = 1 << 16;
+/// A filter such as `tee` passes output on after the command has ended. A process left in the background holds the pipe
+/// open too, and only its silence tells it from a filter.
+constexpr double kLongestSilence = 10;
+constexpr double kLongestSilenceOnceHeld = 1;
+constexpr double kLongestOutput = 300;
 constexpr double kSecondsToDrain = 0.1;
 constexpr double kSecondsToLeave = 1;
 
@@ -35,7 +40,7 @@ std::string_view read_some(io::Descriptor& pipe, std::span<char> buffer) {
 Child::Child(Environment environment, std::filesystem::path directory)
     : environment_(std::move(environment)), directory_(std::move(directory)), buffer_(kPipeBytes) {}
 
-Child::~Child() {
+void Child::stop() {
   if (input_.writer) {
     input_.writer = io::Descriptor();
     for (const Stopwatch watch; is_running() && watch.seconds() < kSecondsToLeave;) poll([](std::string_view) {});
@@ -82,12 +87,20 @@ std::optional<int> Child::poll(const OnLine& on_line) {
     backoff_.sleep(kPollMilliseconds * 1e-3);
   }
   if (!has_ended(process_)) return {};
-  if (!since_end_) since_end_.emplace();
-  if ((output_ || errors_) && since_end_->seconds() < kSecondsToDrain) return {};
+  if (!since_end_) since_output_ = since_end_.emplace();
+  if (awaits_output()) return {};
+  output_was_held_ = static_cast<bool>(output_);
   read_errors();
   read_output(on_line);
   end_line(on_line);
   return finish();
+}
+
+bool Child::awaits_output() const {
+  const double waited = since_end_->seconds();
+  if (!output_ || input_.reader || !has_succeeded(process_)) return (output_ || errors_) && waited < kSecondsToDrain;
+  return waited < kLongestOutput &&
+         since_output_.seconds() < (output_was_held_ ? kLongestSilenceOnceHeld : kLongestSilence);
 }
 
 void Child::write_input() {
@@ -96,7 +109,9 @@ void Child::write_input() {
 }
 
 void Child::read_output(const OnLine& on_line) {
-  for (const char letter : read_some(output_, buffer_)) {
+  const auto text = read_some(output_, buffer_);
+  if (!text.empty()) since_output_ = {};
+  for (const char letter : text) {
     if (letter == '\n' || letter == '\r') {  // A progress bar ends its lines with \r.
       end_line(on_line);
     } else if (line_.size() < kLongestLine) {
@@ -117,9 +132,7 @@ void Child::read_errors() {
 
 std::string Child::take_errors() {
   read_errors();
-  auto text = boost::trim_copy(std::exchange(error_text_, {}));
-  std::erase(text, '\0');
-  return Json::parse(json_text(text)).get<std::string>();
+  return std::exchange(error_text_, {});
 }
 
 int Child::finish() {

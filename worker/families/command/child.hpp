@@ -8,6 +8,7 @@
 
 #include "common/base/clock.hpp"
 #include "worker/families/command/process_reaper.hpp"
+#include "worker/families/command/session_activity.hpp"
 
 namespace qrace::command {
 
@@ -20,8 +21,7 @@ class Child {
   Child(Environment environment, std::filesystem::path directory);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
-  /// A command that takes input first gets a moment to see its end, and to leave by itself.
-  ~Child();
+  ~Child() { stop(); }
 
   /// Its standard input is empty unless it `takes_input`. Throws as `spawn` does.
   void start(std::span<const std::string> words, bool takes_input);
@@ -31,13 +31,23 @@ class Child {
   void send(std::string_view text);
 
   /// Waits a few milliseconds at most for something to happen, and passes on each line of standard output that is not
-  /// blank, trimmed. Once the command has ended, kills what is left of its group and returns its waitpid status.
+  /// blank, trimmed. Once the command has ended, and its output too, kills what is left of its group and returns its
+  /// waitpid status.
   std::optional<int> poll(const OnLine& on_line);
 
+  /// Whether the command is over, and `poll` only waits for the rest of its output.
+  bool has_exited() const { return since_end_.has_value(); }
+  bool has_closed_output() const { return !output_; }
+  std::string_view unfinished_line() const { return line_; }
+  /// Of a command that takes input.
+  SessionActivity activity() const { return session_activity(process_, input_.reader.number()); }
+
+  /// As `kill`, but a command that takes input first gets a moment to see its end, and to leave by itself.
+  void stop();
   /// Kills it and all its descendants.
   void kill();
 
-  /// The end of what it wrote to standard error since the last call, as valid UTF-8.
+  /// The end of what it wrote to standard error since the last call.
   std::string take_errors();
 
  private:
@@ -45,6 +55,7 @@ class Child {
   void read_output(const OnLine& on_line);
   void read_errors();
   void end_line(const OnLine& on_line);
+  bool awaits_output() const;
   int finish();
 
   Environment environment_;
@@ -58,6 +69,8 @@ class Child {
   std::string line_;
   std::string error_text_;
   std::optional<Stopwatch> since_end_;
+  Stopwatch since_output_;
+  bool output_was_held_ = false;  ///< The last command left a process that kept its output open, and silent.
   Backoff backoff_;
   std::vector<char> buffer_;
 };

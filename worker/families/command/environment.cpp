@@ -6,6 +6,8 @@
 #include <boost/algorithm/string/split.hpp>
 #include <vector>
 
+#include "common/io/hdf5.hpp"
+
 namespace qrace::command {
 namespace {
 
@@ -43,14 +45,23 @@ Environment own_environment() {
       own.emplace(text.substr(0, sign), text.substr(sign + 1));
     }
   }
+  own.erase(io::kLockingVariable);
+  if (const auto& locking = io::users_file_locking()) own[io::kLockingVariable] = *locking;
   return own;
 }
 
 Environment command_environment(Environment own, const families::TrainerContext& context,
                                 const std::filesystem::path& devices) {
   std::erase_if(own, [](const auto& variable) {
+    if (variable.first.starts_with("OMPI_ALLOW_RUN_AS_ROOT")) return false;  // The user's, in a container.
     return std::ranges::any_of(kLauncherPrefixes, [&](auto prefix) { return variable.first.starts_with(prefix); });
   });
+  // Open MPI takes these two for its allocation, and fails without either. A command's own mpirun stays on this node.
+  if (own.contains("SLURM_NODELIST")) {
+    own["SLURM_NODELIST"] = "localhost";
+    own["SLURM_TASKS_PER_NODE"] =
+        own.contains("SLURM_CPUS_ON_NODE") ? own["SLURM_CPUS_ON_NODE"] : std::to_string(context.cores);
+  }
   if (auto path = own.extract("QRACE_COMMAND_PATH")) own["PATH"] = path.mapped();
   if (own.contains("PWD")) own["PWD"] = (std::filesystem::current_path() / context.study_directory).lexically_normal();
   for (const char* name : {"OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"}) {

@@ -10,6 +10,7 @@ namespace qrace::command {
 
 using Environment = std::map<std::string, std::string>;
 
+/// That of this process, as the user gave it.
 Environment own_environment();
 
 /// What a user's command gets: `own` without the variables that would make it a rank of our job, with the user's PATH,

@@ -30,6 +30,9 @@ pid_t spawn(std::span<const std::string> words, const Environment& environment, 
 /// Whether a child has ended. It is not reaped, so its number and its group's cannot go to another process.
 bool has_ended(pid_t child);
 
+/// Whether a child has ended with the status 0. It is not reaped either.
+bool has_succeeded(pid_t child);
+
 /// Waits for a child, and returns its status as waitpid gives it.
 int reap(pid_t child);
 

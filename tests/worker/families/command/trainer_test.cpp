@@ -36,7 +36,7 @@ bool eventually(const std::function<bool()>& condition) {
 }
 
 Json script(const std::string& text, Json keys = Json::object()) {
-  keys.update({{"family", "command"}, {"command", {"sh", "-c", text}}});
+  keys.update({{"family", "command"}, {"command", {"sh", "-c", text}}, {"own_randomness", true}});
   return keys;
 }
 
@@ -59,7 +59,8 @@ class CommandTrainer : public testing::Test {
     Settings settings(keys, "[[candidates]]");
     families::candidate_reader(nullptr, folder)(settings);
     settings.reject_unknown();
-    const protocol::Job job{.run = {0, 3}, .seed = 0xabcdef01'80000007, .parameters = settings.resolved().dump()};
+    const protocol::Job job{
+        .run = {0, 3}, .seed = 0xabcdef01'80000007, .parameters = settings.resolved().dump(), .attempt = attempt};
     OneRun supervisor;
     supervisor.is_wanted = is_wanted;
     trainer->train({&job, 1}, supervisor);
@@ -86,6 +87,7 @@ class CommandTrainer : public testing::Test {
       "trap '' TERM; echo $$ >> pids; sleep 100 & echo $! >> pids; env -i sleep 100 & echo $! >> pids;"
       "setsid sh -c 'echo $$ >> pids; exec sleep 100' & wait");
   std::filesystem::path folder = std::filesystem::temp_directory_path() / fmt::format("qrace command {}", getpid());
+  protocol::Attempt attempt = protocol::Attempt::first;
   families::TrainerContext context{.cores = 3, .study_directory = folder, .output_directory = folder / "runs"};
   std::unique_ptr<protocol::Trainer> trainer = command::make_command_trainer(context);
 };
@@ -99,7 +101,7 @@ TEST_F(CommandTrainer, TheLastLineIsTheLoss) {
 
 TEST_F(CommandTrainer, AValueStaysOneWordOfText) {
   const std::string text = "a b; $(exit 1) '{seed}";
-  const Json words{"sh", "-c", R"(printf %s "$1" | wc -c)", "sh", "{text}"};
+  const Json words{"sh", "-c", R"(printf %s "$1" | wc -c)", "sh", "{text}", "{seed}"};
   EXPECT_EQ(run({{"family", "command"}, {"command", words}, {"text", text}})->loss, text.size());
 }
 
@@ -109,24 +111,48 @@ TEST_F(CommandTrainer, AFailureKeepsTheEndOfStandardError) {
   EXPECT_EQ(crash.loss, kInfinity);
   EXPECT_THAT(crash.note, testing::AllOf(HasSubstr("status 3"), testing::EndsWith("10000\nbad \uFFFD luck")));
   EXPECT_LT(crash.note.size(), 3000);
-  EXPECT_THAT(run(script("echo loss: 0.5"))->note, HasSubstr(R"(must be the loss alone, and is "loss: 0.5")"));
-  EXPECT_THAT(run(script("true"))->note, HasSubstr("without printing a loss"));
   EXPECT_THAT(run(script("ulimit -c 0; kill -SEGV $$"))->note, HasSubstr("signal 11"));
-  for (const std::string loss : {"nan", "NaN", "inf", "-inf", R"({{"loss": NaN}})"}) {
+  for (const std::string loss : {"nan", "NaN", "inf", R"({{"loss": NaN}})"}) {
     EXPECT_EQ(run(script("echo '" + loss + "'"))->ending, protocol::Ending::diverged) << loss;
   }
 }
 
-TEST_F(CommandTrainer, ASignalMeantForTheJobIsNotScored) {
-  for (const std::string signal : {"TERM", "INT", "HUP", "USR1", "USR2", "KILL"}) {
-    EXPECT_THROW(run(script("kill -" + signal + " $$")), MachineError) << signal;
-  }
-  EXPECT_THROW(run(script("sh -c 'kill -KILL $$'; exit $?")), MachineError);
+TEST_F(CommandTrainer, ASignalToTheCommandAloneIsAFailure) {
+  EXPECT_THAT(run(script("kill -TERM $$"))->note, HasSubstr("signal 15"));
+  EXPECT_THAT(run(script("sh -c 'kill -KILL $$'; exit $?"))->note, HasSubstr("when memory runs out"));
+}
+
+TEST_F(CommandTrainer, LateOutputIsAwaited) {
+  EXPECT_EQ(run(script("(echo 0.01; echo 0.5) | while read -r line; do echo $line; sleep 0.4; done &"))->loss, 0.5);
+}
+
+TEST_F(CommandTrainer, AnUnreadableAnswerStopsTheRaceWhenItIsRepeated) {
+  const auto keys = script("echo 0.5; echo '[LightGBM] [Warning] No further splits'");
+  EXPECT_EQ(run(keys)->ending, protocol::Ending::failed);
+  attempt = protocol::Attempt::repeat;
+  EXPECT_THAT([&] { run(keys); }, ThrowsMessage<InputError>(HasSubstr("json.dumps")));
+}
+
+TEST_F(CommandTrainer, AFloatKeepsItsPoint) {
+  EXPECT_EQ(run(script("[ {beta} = 0.0 ] && [ {width} = 16 ]; echo $?", {{"beta", 0.0}, {"width", 16}}))->loss, 0);
+}
+
+TEST_F(CommandTrainer, AControlLeavesTheRunsOutputAlone) {
+  const auto keys = script("[ ! -e broken ] && echo weights > '{output}/weights' && echo 1");
+  run(keys);
+  std::ofstream(folder / "broken") << "";
+  attempt = protocol::Attempt::control;
+  EXPECT_EQ(run(keys)->ending, protocol::Ending::failed);
+  const auto candidate = std::filesystem::directory_iterator(folder / "runs")->path();
+  EXPECT_TRUE(exists(candidate / "3/weights"));
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(candidate), {}), 1);
 }
 
 TEST_F(CommandTrainer, ACommandThatCannotStartIsBadInput) {
   std::ofstream(folder / "train.sh") << "#!/bin/sh\r\necho 1\r\n";
-  const auto start = [&](const char* word) { return [=, this] { run({{"family", "command"}, {"command", {word}}}); }; };
+  const auto start = [&](const char* word) {
+    return [=, this] { run({{"family", "command"}, {"command", {word, "{seed}"}}}); };
+  };
   EXPECT_THAT(start("no-such-trainer"), ThrowsMessage<InputError>(HasSubstr("not on PATH")));
   EXPECT_THAT(start("train.sh"), ThrowsMessage<InputError>(HasSubstr("./train.sh")));
   EXPECT_THAT(start("./train.sh"), ThrowsMessage<InputError>(HasSubstr("make it executable")));
@@ -140,6 +166,7 @@ TEST_F(CommandTrainer, MistakesInItsKeysAreRefused) {
   };
   refusal(script("echo {rate}", {{"rates", 1}}), R"(did you mean "rates"?)");
   refusal(script("echo 1", {{"lr", 1}}), R"(unknown key "lr")");
+  refusal({{"family", "command"}, {"command", {"echo", "1"}}}, "own_randomness = true");
   refusal(script("echo {seed}", {{"seed", 1}}), "each run gets its own");
   refusal(script("echo {seed}", {{"persistent", true}}), "in each request");
 }
@@ -158,7 +185,7 @@ TEST_F(CommandTrainer, ACommandInheritsNoDescriptors) {
 }
 
 TEST_F(CommandTrainer, WhatARunLeavesBehindIsKilled) {
-  EXPECT_EQ(run(script("sleep 100 & echo $! > pids; echo 2"))->loss, 2);
+  EXPECT_EQ(run(script("sleep 100 > /dev/null & echo $! > pids; echo 2"))->loss, 2);
   EXPECT_TRUE(eventually([&] { return family_is_dead(); }));
 }
 
@@ -210,9 +237,31 @@ TEST_F(CommandTrainer, APersistentCommandServesManyRunsAndSeesTheEnd) {
   EXPECT_TRUE(exists(folder / "left"));
 }
 
-TEST_F(CommandTrainer, OnlyAFreshProcessCanFailARunByDying) {
-  const auto tires = server(R"([ -z "$tired" ] || exit 1; tired=1; answer '"loss": 5')");
-  for (int i = 0; i < 3; ++i) EXPECT_EQ(run(tires)->loss, 5);
+TEST_F(CommandTrainer, AProcessThatFailsWithAgeIsRenewedInTimeAndItsFailureIsKept) {
+  for (const std::string end : {"exit 1", R"(answer '"error": {{"type": "OOM"}}')", "exec >&-"}) {
+    const auto leaks = server("age=$((age + 1)); if [ $age -gt 4 ]; then " + end + R"(; else answer '"loss": 5'; fi)");
+    for (int i = 0; i < 20; ++i) {
+      const auto outcome = run(leaks).value();
+      EXPECT_EQ(outcome.loss, 5);
+      EXPECT_EQ(outcome.failed_before, i == 4) << end << i;
+    }
+  }
+}
+
+TEST_F(CommandTrainer, ARepeatGetsAFreshProcess) {
+  const auto keys = server(R"(printf ...; answer "\"loss\": $$")");
+  const double process = run(keys)->loss;
+  attempt = protocol::Attempt::repeat;
+  EXPECT_NE(run(keys)->loss, process);
+}
+
+TEST_F(CommandTrainer, AProcessThatThinksItHasAnsweredIsNotAwaited) {
+  const auto keys = server(R"([ $id = 1 ] && answer '"loss": 1' || echo loss=0.3)");
+  EXPECT_EQ(run(keys)->loss, 1);
+  EXPECT_THAT([&] { run(keys); }, ThrowsMessage<InputError>(HasSubstr(R"(after printing "loss=0.3")")));
+}
+
+TEST_F(CommandTrainer, APersistentFailureSaysWhy) {
   EXPECT_THAT(run(server("echo broken >&2; exit 1"))->note, HasSubstr("status 1\nbroken"));
   EXPECT_EQ(run(server(R"(echo trace >&2; answer '"error": "too wide"')"))->note, "too wide\ntrace");
 }
@@ -245,6 +294,11 @@ TEST_F(CommandTrainer, TheEnvironmentIsTheUsersWithOneGpu) {
   std::erase_if(environment, [](const auto& variable) { return variable.first.ends_with("_THREADS"); });
   EXPECT_THAT(environment, ElementsAre(Pair("CUDA_VISIBLE_DEVICES", "GPU-5f"), Pair("PATH", "/theirs"),
                                        Pair("PYTHONUNBUFFERED", "1"), Pair("SLURM_JOB_ID", "9")));
+
+  auto in_job =
+      command::command_environment({{"SLURM_NODELIST", "n[1-9]"}, {"SLURM_TASKS_PER_NODE", "8(x9)"}}, context, folder);
+  EXPECT_EQ(in_job["SLURM_NODELIST"], "localhost");
+  EXPECT_EQ(in_job["SLURM_TASKS_PER_NODE"], "3");
 
   EXPECT_FALSE(command::command_environment({}, context, folder).contains("CUDA_VISIBLE_DEVICES"));
   for (const char* name : {"nvidia1", "nvidia5", "nvidia12", "nvidiactl", "nvidia-uvm"})
