@@ -1,5 +1,6 @@
 #include "scheduler/replay/source.hpp"
 
+#include "common/base/text.hpp"
 #include "common/io/file.hpp"
 #include "scheduler/log/log.hpp"
 #include "scheduler/race/verdict.hpp"
@@ -22,16 +23,18 @@ TableSource from_log(const std::filesystem::path& file) {
     source.table.losses.push_back(std::move(losses[candidate]));
   }
   if (source.table.names.empty()) throw InputError("{}: this race has counted no run yet; resume it", file.string());
-  source.left_out = losses.size() - source.table.names.size();
+  if (const auto left_out = losses.size() - source.table.names.size()) {
+    source.table.notes.push_back(fmt::format("leaving out {} with no counted run", counted(left_out, "candidate")));
+  }
   return source;
 }
 
 }  // namespace
 
-TableSource read_table_source(const std::filesystem::path& file) {
+TableSource read_table_source(const std::filesystem::path& file, const TableFormat& format) {
   const auto text =
       io::read_text(file, kLargestTable, "a table may have 2 GB; keep only its candidate and loss columns");
-  return text ? TableSource{parse_table(*text, file.string())} : from_log(file);
+  return text ? TableSource{parse_table(*text, file.string(), format)} : from_log(file);
 }
 
 }  // namespace qrace

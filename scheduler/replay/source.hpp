@@ -11,10 +11,9 @@ namespace qrace {
 struct TableSource {
   Table table;
   Json guarantee = Json::object();  ///< A log's [guarantee] table, if its rule certifies.
-  std::size_t left_out = 0;         ///< A log's candidates that have no counted run.
 };
 
 /// Reads a CSV table, or the counted losses of a race's log. Throws InputError.
-TableSource read_table_source(const std::filesystem::path& file);
+TableSource read_table_source(const std::filesystem::path& file, const TableFormat& format = {});
 
 }  // namespace qrace

@@ -1,55 +1,22 @@
 #include "scheduler/replay/table.hpp"
 
 #include <algorithm>
-#include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/replace.hpp>
 #include <charconv>
+#include <cmath>
+#include <map>
 #include <optional>
 #include <unordered_map>
+#include <unordered_set>
 
+#include "common/base/random.hpp"
+#include "common/base/text.hpp"
 #include "scheduler/race/verdict.hpp"
-#include "scheduler/replay/csv.hpp"
+#include "scheduler/replay/header.hpp"
+#include "scheduler/replay/trainings.hpp"
 
 namespace qrace {
 namespace {
-
-/// Titles and comments may stand above the header.
-constexpr std::size_t kLastHeaderLine = 200;
-
-/// The rows, at their header.
-struct Sheet {
-  CsvRows rows;
-  std::size_t candidate;
-  std::size_t loss;
-  std::size_t width;
-};
-
-Sheet find_header(std::string_view text, std::string_view file) {
-  for (const char separator : {',', ';', '\t', '|'}) {
-    for (CsvRows rows(text, separator); rows.next() && rows.line() <= kLastHeaderLine;) {
-      const auto& fields = rows.fields();
-      const auto columns = [&](std::string_view name) {
-        std::vector<std::size_t> found;
-        for (std::size_t i = 0; i < fields.size(); ++i) {
-          if (boost::iequals(fields[i], name)) found.push_back(i);
-        }
-        return found;
-      };
-      const auto candidate = columns("candidate");
-      const auto loss = columns("loss");
-      if (candidate.empty() || loss.empty()) continue;
-      if (candidate.size() + loss.size() > 2) {
-        throw InputError(R"({}:{}: "candidate" or "loss" heads two columns; rename one)", file, rows.line());
-      }
-      return {rows, candidate[0], loss[0], fields.size()};
-    }
-  }
-  if (text.find('\0') != std::string_view::npos) {
-    throw InputError("{}: this is neither a qrace log nor UTF-8 text; save the table as \"CSV UTF-8\"", file);
-  }
-  throw InputError("{}: no header row has the columns \"candidate\" and \"loss\"; begin with the line candidate,loss",
-                   file);
-}
 
 /// Reads numbers with a decimal point or a decimal comma, and refuses a comma that could mean thousands.
 class LossReader {
@@ -90,41 +57,183 @@ class LossReader {
   std::size_t comma_line_ = 0;
 };
 
+/// Goes through the rows under a header, without the empty ones and the comments.
+class Body {
+ public:
+  Body(const Header& header, std::string_view file) : header_(header.rows.fields()), rows_(header.rows), file_(file) {}
+
+  bool next() {
+    while (rows_.next()) {
+      const auto& fields = rows_.fields();
+      is_set_apart_ |= fields.empty() && has_row_names_.has_value();
+      const bool is_comment =
+          !fields.empty() &&
+          (rows_.separator() == ' ' ? fields[0] == "#" : fields.size() == 1 && fields[0].starts_with("# "));
+      // Files that were joined repeat their header.
+      if (fields.empty() || fields == header_ || is_comment) continue;
+      check_width();
+      return true;
+    }
+    return false;
+  }
+
+  const std::string& operator[](std::size_t column) const {
+    static const std::string empty;
+    column += *has_row_names_;
+    return column < rows_.fields().size() ? rows_.fields()[column] : empty;
+  }
+  const std::vector<std::string>& fields() const { return rows_.fields(); }
+  std::size_t line() const { return rows_.line(); }
+  bool is_set_apart() const { return is_set_apart_; }
+
+ private:
+  /// R's write.table begins each row with its own number, and gives that column no heading.
+  void check_width() {
+    const auto& fields = rows_.fields();
+    const bool is_numbered = fields.size() == header_.size() + 1 && !fields[0].empty() &&
+                             fields[0].find_first_not_of("0123456789") == std::string::npos;
+    if (!has_row_names_) has_row_names_ = is_numbered;
+    if (*has_row_names_ ? is_numbered && row_names_.insert(fields[0]).second : fields.size() <= header_.size()) return;
+    throw InputError(
+        "{}:{}: this row has {} fields and the header {}{}; give each column a heading, and put quotes around a "
+        "field that holds '{}'",
+        file_, line(), fields.size(), header_.size(),
+        fields.size() <= header_.size() ? ", but the rows above have one more" : "", rows_.separator());
+  }
+
+  const std::vector<std::string>& header_;
+  CsvRows rows_;
+  std::string_view file_;
+  std::optional<bool> has_row_names_;  ///< The first row settles it.
+  std::unordered_set<std::string> row_names_;
+  bool is_set_apart_ = false;
+};
+
+bool has_failed(std::string_view state) {
+  return is_one_of(state, {"fail", "failed", "failure", "crashed", "error", "errored", "diverged"});
+}
+
+bool is_unfinished(std::string_view state) {
+  return is_one_of(state, {"pruned", "running", "waiting", "pending", "scheduled", "queued", "paused", "killed",
+                           "preempted", "cancelled", "canceled", "aborted", "interrupted"});
+}
+
+/// Reads a table in two passes: one to learn which rows are trainings, and one for their losses.
+class TableReader {
+ public:
+  TableReader(std::string_view text, std::string_view file, const TableFormat& format)
+      : file_(file), format_(format), header_(find_header(text, file, format)) {}
+
+  Table read() {
+    for (Body body(header_, file_); body.next();) rows_.push_back(survey(body));
+    if (rows_.empty()) throw InputError("{}: there are no rows under the header; add one for each training", file_);
+    std::vector<std::string> notes{drop_summaries(rows_, names_, file_)};
+    if (header_.epoch) notes.push_back(drop_early_epochs(rows_, heading(*header_.epoch), file_));
+    Table table = read_losses();
+    for (const auto& [what, count] : tally_) notes.push_back(fmt::format(fmt::runtime(what), counted(count, "row")));
+    std::erase(notes, "");
+    if (table.names.empty()) throw InputError("{}: no row is a finished training", file_);
+    table.notes = std::move(notes);
+    return table;
+  }
+
+ private:
+  const std::string& heading(std::size_t column) const { return header_.rows.fields()[column]; }
+
+  std::string name_of(const Body& body) const {
+    if (header_.candidate.size() == 1) return body[header_.candidate[0]];
+    std::string name;
+    for (const auto column : header_.candidate) {
+      if (!body[column].empty()) name += fmt::format("{}{}={}", name.empty() ? "" : " ", heading(column), body[column]);
+    }
+    return name;
+  }
+
+  Row survey(const Body& body) {
+    Row row{.line = static_cast<std::uint32_t>(body.line()), .epoch = NAN, .is_set_apart = body.is_set_apart()};
+    const auto name = name_of(body);
+    const auto [position, is_new] = positions_.try_emplace(name, names_.size());
+    if (is_new) names_.push_back(name);
+    row.candidate = position->second;
+    // "mean" where the seed should be, or "Total" beside no candidate.
+    bool is_summary = name.empty() && std::ranges::any_of(body.fields(), is_summary_word);
+    for (const auto column : header_.training) {
+      if (!body[column].empty()) row.training = split(row.training, std::string_view(body[column])) | 1;
+      is_summary |= is_summary_word(body[column]) && !is_one_of(heading(column), {"name", "run_name"});
+    }
+    if (header_.epoch) {
+      const auto& epoch = body[*header_.epoch];
+      std::from_chars(epoch.data(), epoch.data() + epoch.size(), row.epoch);
+    }
+    if (is_summary) {
+      row.is_dropped = true;
+      ++tally_["leaving out {} of summaries"];
+    } else if (header_.state && is_unfinished(body[*header_.state])) {
+      row.is_dropped = true;
+      ++tally_["leaving out {} of trainings that did not finish (" + body[*header_.state] +
+               "). If the bad ones were stopped, their candidates look better than they are"];
+    }
+    return row;
+  }
+
+  /// Nothing for a loss that is left out.
+  std::optional<double> loss_of(const Body& body, std::size_t column, LossReader& reader) {
+    if (header_.state && has_failed(body[*header_.state])) {
+      if (column == header_.loss[0]) ++tally_["counting {} (" + body[*header_.state] + ") as failed"];
+      return kInfinity;
+    }
+    if (!body[column].empty() && body[column] != "NA") return reader.read(body[column], body.line());
+    if (format_.empty_loss == EmptyLoss::failed) return kInfinity;
+    if (format_.empty_loss == EmptyLoss::skip) return {};
+    throw InputError(
+        "{}:{}: this row has no loss under \"{}\"; add --empty-loss failed if such trainings failed, or "
+        "--empty-loss skip if they never ran",
+        file_, body.line(), heading(column));
+  }
+
+  Table read_losses() {
+    std::vector<std::vector<double>> losses(names_.size());
+    LossReader reader(file_, header_.rows.separator());
+    auto row = rows_.begin();
+    for (Body body(header_, file_); body.next(); ++row) {
+      if (row->is_dropped) continue;
+      if (names_[row->candidate].empty()) {
+        // A run that died as it started has logged no settings.
+        if (header_.state && has_failed(body[*header_.state])) {
+          ++tally_["leaving out {} of failed trainings that name no candidate"];
+          continue;
+        }
+        throw InputError("{}:{}: this row names no candidate; fill it in, or remove the row", file_, body.line());
+      }
+      for (const auto column : header_.loss) {
+        if (const auto loss = loss_of(body, column, reader)) losses[row->candidate].push_back(*loss);
+      }
+    }
+    reader.check_commas();
+    Table table;
+    for (std::size_t candidate = 0; candidate < names_.size(); ++candidate) {
+      if (losses[candidate].empty()) continue;
+      table.names.push_back(std::move(names_[candidate]));
+      table.losses.push_back(std::move(losses[candidate]));
+    }
+    return table;
+  }
+
+  std::string_view file_;
+  const TableFormat& format_;
+  Header header_;
+  std::vector<Row> rows_;
+  std::vector<std::string> names_;
+  std::unordered_map<std::string, std::uint32_t> positions_;
+  std::map<std::string, std::size_t> tally_;  ///< Rows, by the note on them; its {} is their number.
+};
+
 }  // namespace
 
-Table parse_table(std::string_view text, std::string_view file) {
+Table parse_table(std::string_view text, std::string_view file, const TableFormat& format) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  auto [rows, candidate_column, loss_column, width] = find_header(text, file);
-  const auto header = rows.fields();
-  LossReader reader(file, rows.separator());
-  Table table;
-  std::unordered_map<std::string, std::size_t> positions;
-  while (rows.next()) {
-    const auto& fields = rows.fields();
-    // Files that were joined repeat their header.
-    if (fields.empty() || fields == header || (fields.size() == 1 && fields[0].starts_with("# "))) continue;
-    if (fields.size() > width) {
-      throw InputError("{}:{}: this row has {} fields and the header {}; put quotes around a field that holds '{}'",
-                       file, rows.line(), fields.size(), width, rows.separator());
-    }
-    if (candidate_column >= fields.size() || fields[candidate_column].empty()) {
-      throw InputError("{}:{}: this row names no candidate; fill it in, or remove the row", file, rows.line());
-    }
-    if (loss_column >= fields.size() || fields[loss_column].empty()) {
-      throw InputError("{}:{}: this row has no loss; write nan if the run failed, or remove the row if it never ran",
-                       file, rows.line());
-    }
-    const auto [position, is_new] = positions.try_emplace(fields[candidate_column], table.names.size());
-    if (is_new) {
-      table.names.push_back(position->first);
-      table.losses.emplace_back();
-    }
-    table.losses[position->second].push_back(reader.read(fields[loss_column], rows.line()));
-  }
-  reader.check_commas();
-  if (table.names.empty()) throw InputError("{}: there are no rows under the header; add one for each training", file);
-  return table;
+  return TableReader(text, file, format).read();
 }
 
 }  // namespace qrace

@@ -103,3 +103,22 @@ def test_the_shipped_table_of_real_losses_is_certified():
     summary = qrace_json("replay", ROOT / "examples" / "losses.csv", "--repeats", 20)["summary"]
     assert (summary["candidates"], summary["statuses"]) == (240, {"certified": 20})
     assert summary["wrong"] <= 3
+
+
+def test_optunas_own_export_is_replayed_without_its_pruned_trials(tmp_path):
+    optuna = pytest.importorskip("optuna")
+
+    def objective(trial):
+        width, seed = trial.suggest_int("width", 1, 2), trial.suggest_int("seed", 0, 4)
+        if (width, seed) == (2, 0):
+            trial.report(9.0, 0)
+            raise optuna.TrialPruned
+        return 1 / width + seed / 1000
+
+    study = optuna.create_study(sampler=optuna.samplers.BruteForceSampler(seed=1))
+    study.optimize(objective)
+    study.trials_dataframe().to_csv(table := tmp_path / "trials.csv")
+    assert '"params_seed", "params_width", "state"' in qrace("replay", table, status=2).stderr
+    result = qrace_json("replay", table, "--candidate-columns", "params_*", "--loss-column", "value")
+    assert (result["summary"]["candidates"], result["races"][0]["winner"]) == (2, "2")
+    assert "PRUNED" in result["table_notes"][0]
