@@ -4,8 +4,8 @@ python to_pytorch.py MODEL DATA.h5
 """
 
 import json
-import re
 import sys
+from typing import Any
 
 import h5py
 import torch
@@ -13,19 +13,44 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 
+def scale_cells(cells: Tensor, settings: dict[str, Any]) -> Tensor:
+    if settings["cell_scaling"] == "sqrt":
+        return cells.sign() * cells.abs().sqrt()
+    if settings["cell_scaling"] == "log":
+        return cells.sign() * (cells.abs() / settings["log_offset"]).log1p()
+    return cells
+
+
+def flatten(x: Tensor) -> Tensor:
+    return x.permute(0, 3, 4, 2, 1).flatten(1)
+
+
 class Network(nn.Module):
-    """One term of a model's sum."""
+    """One term of a model's sum. Its values are [event][channel][depth][height][width]."""
 
     def __init__(self, group: h5py.Group) -> None:
         super().__init__()
-        self.words = group["layers"].asstr()[0].split()
-        self.activation = group["activation"].asstr()[0]
-        self.weights = nn.Parameter(torch.from_numpy(group["weights"][:]))
+        self.graph = json.loads(group["graph"][0])
+        stored = torch.from_numpy(group["weights"][:])
+        count = len(stored) - sum(
+            2 * layer["out"][3] for layer in self.graph["layers"] if layer["kind"] == "batch_norm"
+        )
+        self.weights = nn.Parameter(stored[:count])
+        self.register_buffer("statistics", stored[count:])
         for name in ("cell_offset", "cell_size", "extra_offset", "extra_size", "output_offset", "output_size"):
             self.register_buffer(name, torch.from_numpy(group[name][:]))
 
     def forward(self, cells: Tensor, extras: Tensor) -> Tensor:
-        rest = self.weights
+        cells = (scale_cells(cells, self.graph) - self.cell_offset[:, None, None]) / self.cell_size[:, None, None]
+        extras = (extras - self.extra_offset) / self.extra_size
+        values = {-1: cells.unsqueeze(1 if self.graph["is_volume"] else 2)}
+        for number, layer in enumerate(self.graph["layers"]):
+            values[number] = self.apply_layer(layer, values, extras)
+        outputs = self.output_offset + self.output_size * values[len(values) - 2].flatten(1)
+        return outputs.exp() if self.graph["log_targets"] else outputs
+
+    def apply_layer(self, layer: dict[str, Any], values: dict[int, Tensor], extras: Tensor) -> Tensor:
+        rest = self.weights[layer["first_weight"] :]
 
         def take(*shape: int) -> Tensor:
             nonlocal rest
@@ -33,30 +58,34 @@ class Network(nn.Module):
             part, rest = rest[:size], rest[size:]
             return part.view(shape)
 
-        def activate(x: Tensor) -> Tensor:
-            slopes = [take(x.shape[1])] if self.activation == "prelu" else []
-            return getattr(functional, self.activation)(x, *slopes)
-
-        x = (cells - self.cell_offset[:, None, None]) / self.cell_size[:, None, None]
-        extras = (extras - self.extra_offset) / self.extra_size
-        for word in [*self.words, "output"]:
-            numbers = [int(number) for number in re.findall(r"\d+", word)]
-            if word.startswith("conv"):
-                size = numbers[1] if ":" in word else 3
-                x = activate(functional.conv2d(x, take(numbers[0], size, size, x.shape[1]).permute(0, 3, 1, 2)))
-                continue
-            if word.startswith("pool"):
-                x = functional.max_pool2d(x, numbers[0], numbers[-1])
-                continue
-            if x.dim() == 4:  # Flatten with channels last, and append the scalars.
-                x = torch.cat([x.permute(0, 2, 3, 1).flatten(1), extras[:, :-3]], 1)
-            if word.startswith("+"):
-                x = torch.cat([x, extras[:, -3:-2] if word == "+sum" else extras[:, -2:]], 1)
-            else:
-                width = numbers[0] if numbers else len(self.output_size)
-                x = functional.linear(x, take(width, x.shape[1]), take(width))
-                x = x if word == "output" else activate(x)
-        return self.output_offset + self.output_size * x
+        kind, channels, x = layer["kind"], layer["out"][3], values[layer["input"]]
+        size, stride, padding = (
+            (layer[f"depth_{key}"], layer[key], layer[key]) for key in ("size", "stride", "padding")
+        )
+        if kind == "conv":
+            kernel = take(channels, size[1], size[2], size[0], x.shape[1]).permute(0, 4, 3, 1, 2)
+            x = functional.conv3d(x, kernel, None, stride, padding)
+        elif kind == "dense":
+            x = functional.linear(flatten(x), take(channels, x.shape[1:].numel()))[..., None, None, None]
+        elif kind == "append":
+            x = torch.cat([flatten(x), extras[:, layer["extras"]]], 1)[..., None, None, None]
+        elif kind.endswith("pool"):
+            pool = functional.avg_pool3d if "avg" in kind else functional.max_pool3d
+            x = pool(x, x.shape[2:] if kind.startswith("global") else size, stride)
+        elif kind == "batch_norm":
+            mean, variance = self.statistics[layer["first_statistic"] :][: 2 * channels].view(2, -1)
+            x = functional.batch_norm(x, mean, variance, take(channels))
+        elif kind == "layer_norm":
+            x = functional.group_norm(x, 1, take(channels))
+        elif kind == "add":
+            x = x + values[layer["shortcut"]]
+        if layer["bias"]:
+            x = x + take(channels, 1, 1, 1)
+        if layer["activation"] == "identity":
+            return x
+        slopes = [take(channels)] if layer["activation"] == "prelu" else []
+        activated: Tensor = getattr(functional, layer["activation"])(x, *slopes)
+        return activated
 
 
 class Model(nn.Module):
@@ -69,8 +98,8 @@ class Model(nn.Module):
     def __init__(self, path: str) -> None:
         super().__init__()
         with h5py.File(path) as file:
-            if (file.attrs.get("format"), file.attrs.get("format_version")) != ("qrace model", 1):
-                raise ValueError(f"{path} is not a qrace model of format 1")
+            if (file.attrs.get("format"), file.attrs.get("format_version")) != ("qrace model", 2):
+                raise ValueError(f"{path} is not a qrace model of format 2; export it again")
             self.data = json.loads(file["data"][0])
             self.shape = [int(file.attrs[name]) for name in ("channels", "height", "width")]
             self.scalars = int(file.attrs["scalars"])
@@ -91,11 +120,7 @@ class Model(nn.Module):
     def forward(self, cells: Tensor, scalars: Tensor | None = None) -> Tensor:
         if (0 if scalars is None else scalars.shape[1:].numel()) != self.scalars:
             raise ValueError(f"the model needs {self.scalars} scalars an event")
-        cells = self.arrange(cells)
-        if self.data["cell_scaling"] == "sqrt":
-            cells = cells.sign() * cells.abs().sqrt()
-        elif self.data["cell_scaling"] == "log":
-            cells = cells.sign() * (cells.abs() / self.data["log_offset"]).log1p()
+        cells = scale_cells(self.arrange(cells), self.data)
         columns = [cells.sum((1, 2, 3))]
         towers = cells.clamp(min=0).sum(1)
         for profile in (towers.sum(1), towers.sum(2)):  # The barycentre along the width, then the height.

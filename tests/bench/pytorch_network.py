@@ -19,6 +19,7 @@ ACTIVATIONS = {
     "gelu": nn.GELU,
     "tanh": nn.Tanh,
     "sigmoid": nn.Sigmoid,
+    "silu": nn.SiLU,
 }
 OPTIMIZERS = {
     "sgd": torch.optim.SGD,
@@ -35,6 +36,47 @@ SCHEDULES = {
 }
 
 
+def mix(bits: Tensor) -> Tensor:
+    """The hash of worker/nn/noise.hpp."""
+    bits = (bits ^ bits >> 16) * 0x21F0AAAD % 2**32
+    bits = (bits ^ bits >> 15) * 0x735A2D97 % 2**32
+    return bits ^ bits >> 15
+
+
+def stored_order(tensor: Tensor) -> Tensor:
+    """Values or a kernel with their axes as qrace orders them: height, width, depth and channel."""
+    return tensor.permute({4: (0, 2, 3, 1), 5: (0, 3, 4, 2, 1)}.get(tensor.dim(), tuple(range(tensor.dim()))))
+
+
+class Dropout(nn.Dropout):
+    """Given the keys of its events, it draws qrace's masks in place of its own."""
+
+    def __init__(self, rate: float, number: int) -> None:
+        super().__init__(rate)
+        self.number = number
+        self.keys: Tensor | None = None
+
+    def forward(self, values: Tensor) -> Tensor:
+        if self.keys is None or not self.training:
+            return super().forward(values)
+        key = mix((self.keys[:, None] + (self.number + 1) * 0x9E3779B9) % 2**32)
+        draws = mix(key ^ torch.arange(values[0].numel()) * 0x2C9277B5 % 2**32) >> 8
+        mask = torch.empty_like(values)
+        stored_order(mask).copy_((draws >= int(self.p * 2**24)).view(stored_order(mask).shape))
+        return values * mask / (1 - self.p)
+
+
+class Residual(nn.Module):
+    def __init__(self, body: nn.Module, shortcut: nn.Module) -> None:
+        super().__init__()
+        self.body = body
+        self.shortcut = shortcut
+
+    def forward(self, values: Tensor) -> Tensor:
+        total: Tensor = self.body(values) + self.shortcut(values)
+        return total
+
+
 class Network(nn.Module):
     """Takes cells as [event][layer][height][width], and the table of extras. Raises ValueError if they do not fit.
 
@@ -47,47 +89,128 @@ class Network(nn.Module):
         super().__init__()
         self.grid = nn.Sequential()
         self.dense = nn.ModuleList()
-        self.appended: list[list[int]] = []  # The extras that join before each dense layer.
-        self.products: list[int] = []  # The multiply-adds of each layer with weights, for one event.
-        channels, height, width = shape
-        features = 0
-        extras = list(range(scalars))
-        words = [*layers.split(), f"dense{outputs}"]
-        for position, word in enumerate(words):
-            first, *rest = [int(number) for number in re.findall(r"\d+", word)] or [0]
-            activate = ACTIVATIONS[activation](first) if activation == "prelu" else ACTIVATIONS[activation]()
-            if word.startswith("conv"):
-                size = rest[0] if rest else 3
-                self.grid.extend([nn.Conv2d(channels, first, size, bias=False), activate])
-                height, width = height - size + 1, width - size + 1
-                self.products.append(height * width * size * size * channels * first)
-                channels = first
-            elif word.startswith("pool"):
-                stride = rest[0] if rest else first
-                commutes = pool_first and activation not in ("prelu", "gelu") and len(self.grid) > 0
-                self.grid.insert(len(self.grid) - commutes, nn.MaxPool2d(first, stride))
-                height, width = (height - first) // stride + 1, (width - first) // stride + 1
-            elif word.startswith("+"):
+        self.appended: list[list[int]] = []  # The extras that join before each entry of `dense`.
+        self.products: list[int] = []  # The multiply-adds of each layer with a matrix, for one event.
+        self.activation = activation
+        self.pool_first = pool_first and activation not in ("prelu", "gelu", "silu")
+        self.is_volume = "3d" in layers
+        self.shape = (1, *shape) if self.is_volume else tuple(shape)  # Of one event, after the last layer so far.
+        self.count = 0  # The layers of qrace's graph so far.
+        extras: list[int] = []
+        words = [*re.findall(r"res\(.*?\)|\S+", layers), f"dense{outputs}"]
+        while words:
+            word = words.pop(0)
+            is_dense = "dense" in word or (re.fullmatch(r"res\d+", word) and math.prod(self.shape[1:]) == 1)
+            if (word.startswith("+") or is_dense) and len(self.shape) > 1:
+                extras = list(range(scalars))
+                self.shape = (math.prod(self.shape) + scalars,)
+                self.count += scalars > 0
+            if word.startswith("+"):
                 extras += [scalars] if word == "+sum" else [scalars + 1, scalars + 2]
+                self.shape = (self.shape[0] + 1 + (word != "+sum"),)
+                self.count += 1
+            elif len(self.shape) > 1:
+                self.add(self.grid, word, words)
             else:
-                linear = nn.Linear((features or channels * height * width) + len(extras), first)
-                self.dense.append(linear if position == len(words) - 1 else nn.Sequential(linear, activate))
-                self.products.append(linear.weight.numel())
+                modules = nn.Sequential()
+                self.add(modules, word, words)
+                self.dense.append(modules if words else modules[0])
                 self.appended.append(extras)
-                features, extras = first, []
-            if min(height, width) < 1:
-                raise ValueError(f"{word} does not fit")
+                extras = []
+
+    def add(self, modules: nn.Sequential, word: str, rest: list[str]) -> None:
+        """Takes a normalisation out of `rest` if that comes ahead of the word's activation."""
+        if word.startswith("res"):
+            return self.add_block(modules, word)
+        is_linear = word.startswith(("conv", "dense"))
+        norm = rest.pop(0) if is_linear and rest and rest[0].endswith("norm") else ""
+        module = self.checked(self.make(word, norm != "batchnorm"))
+        waits = self.pool_first and "Max" in type(module).__name__ and self.ends_in_activation(modules)
+        modules.insert(len(modules) - waits, module)
+        if norm:
+            modules.append(self.checked(self.make(norm)))
+        if is_linear:
+            kind = ACTIVATIONS[self.activation]
+            modules.append(kind(self.shape[0]) if kind is nn.PReLU else kind())
+
+    def add_block(self, modules: nn.Sequential, word: str) -> None:
+        start = self.shape
+        if short := re.fullmatch(r"res(\d+)(/\d+)?", word):
+            conv = f"conv{'3d' * (len(start) == 4 and start[1] > 1)}{short[1]}"
+            words = [f"{conv}{short[2] or ''}:same", f"{conv}:same"] if len(start) > 1 else [f"dense{short[1]}"] * 2
+        else:
+            words = word[4:-1].split()
+        body = nn.Sequential()
+        while words:
+            self.add(body, words.pop(0), words)
+        activation = [body.pop(-1)] if self.ends_in_activation(body) else []
+        end, self.shape = self.shape, start
+        shortcut: nn.Module = nn.Identity()
+        if len(start) == 1 and end != start:
+            shortcut = self.checked(nn.Linear(start[0], end[0], bias=False))
+        elif end != start:
+            strides = torch.tensor([m.stride for m in body if hasattr(m, "stride")]).prod(0).tolist()
+            kernel = (start[1] if end[1] == 1 else 1, 1, 1) if self.is_volume else 1
+            shortcut = self.checked(self.by_axes("Conv")(start[0], end[0], kernel, strides, bias=False))
+        if self.shape != end:
+            raise ValueError(f"{word} does not fit")
+        self.count += 1
+        modules.extend([Residual(body, shortcut), *activation])
+
+    def ends_in_activation(self, modules: nn.Sequential) -> bool:
+        return len(modules) > 0 and isinstance(modules[-1], ACTIVATIONS[self.activation])
+
+    def by_axes(self, name: str) -> Any:
+        return getattr(nn, f"{name}{max(1, len(self.shape) - 1)}d")
+
+    def make(self, word: str, may_have_bias: bool = True) -> Any:
+        if word.startswith("dense"):
+            return nn.Linear(self.shape[0], int(word[5:]), may_have_bias)
+        if word.startswith("dropout"):
+            return Dropout(float(word[7:]), self.count)
+        if word.endswith("norm"):
+            return self.by_axes("BatchNorm")(self.shape[0]) if word == "batchnorm" else nn.GroupNorm(1, self.shape[0])
+        pool = "AvgPool" if "avg" in word else "MaxPool"
+        if word.startswith("global"):
+            return self.by_axes(f"Adaptive{pool}")(1)
+
+        def number(mark: str, usual: int) -> int:
+            found = re.search(rf"{mark}(\d+)", word.replace("3d", ""))
+            return int(found[1]) if found else usual
+
+        def axes(side: int, depth: int) -> tuple[int, ...]:
+            return (side if "3d" in word else depth, side, side) if self.is_volume else (side, side)
+
+        if "pool" in word:
+            size = number("pool", 0)
+            return self.by_axes(pool)(axes(size, 1), axes(number("/", size), 1))
+        size = number(":", 3)
+        padding = size // 2 if ":same" in word else number(":pad", 0)
+        window = axes(size, self.shape[1]), axes(number("/", 1), 1), axes(padding, 0)
+        return self.by_axes("Conv")(self.shape[0], number("conv", 0), *window, bias=may_have_bias and ":bias" in word)
+
+    def checked(self, module: nn.Module) -> nn.Module:
+        """Counts a layer, and moves `shape` past it."""
+        try:
+            self.shape = tuple(module.eval()(torch.zeros(2, *self.shape)).shape[1:])
+        except RuntimeError as error:
+            raise ValueError(f"{module} does not fit") from error
+        self.count += 1
+        if isinstance(module, nn.Linear | nn.Conv2d | nn.Conv3d):
+            self.products.append(module.weight.numel() * math.prod(self.shape[1:]))
+        return module.train()
 
     def forward(self, cells: Tensor, extras: Tensor) -> Tensor:
-        values = self.grid(cells).permute(0, 2, 3, 1).flatten(1)
+        values = stored_order(self.grid(cells[:, None] if self.is_volume and cells.dim() == 4 else cells)).flatten(1)
         for columns, layer in zip(self.appended, self.dense, strict=True):
             # Slices, since a list of indices would come from the host, which a CUDA graph does not allow.
             values = layer(torch.cat([values, *(extras[:, i : i + 1] for i in columns)], 1) if columns else values)
         return values
 
     def stored_views(self) -> list[Tensor]:
-        """The parameters with their axes as qrace orders them."""
-        return [p.data.permute(0, 2, 3, 1) if p.dim() == 4 else p.data for p in self.parameters()]
+        """The parameters and then the running statistics, with their axes as qrace orders them."""
+        statistics = [buffer for buffer in self.buffers() if buffer.dim() == 1]
+        return [stored_order(parameter.data) for parameter in self.parameters()] + statistics
 
     def weights(self) -> Tensor:
         return torch.cat([view.flatten() for view in self.stored_views()])

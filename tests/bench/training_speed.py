@@ -93,7 +93,7 @@ def random_case(generator: random.Random) -> Case:
         train_size = round(132 * (32_000 / 132) ** generator.random())
         case = Case(
             " ".join(filter(None, words)),
-            generator.choice(list(ACTIVATIONS)),
+            generator.choice([name for name in ACTIVATIONS if name != "silu"]),
             generator.choice(list(OPTIMIZERS)),
             batch_size=2 ** generator.randint(3, 9),
             train_size=train_size,

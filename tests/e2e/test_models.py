@@ -210,7 +210,7 @@ def test_other_and_newer_files_are_refused(folder):
         model.attrs["height"] = 5
     assert "do not fit" in why("model.h5")
     with h5py.File(folder / "model.h5", "r+") as model:
-        model.attrs["format_version"] = 2
+        model.attrs["format_version"] = 3
     assert "use a newer qrace" in why("model.h5")
 
 
@@ -231,6 +231,8 @@ CASES = [
     ("network", "conv3 pool2/1 conv4:2 +sum dense5 +barycentre", "prelu", {"target": "pair", "cell_scaling": "log"}),
     ("network", "pool2 dense5", "leaky_relu", {"target": "sign", "loss": "logistic", "cell_scaling": "sqrt"}),
     ("network", "dense6 dense3", "sigmoid", {"target": "kind", "loss": "cross_entropy"}),
+    ("network", "conv3d3:same batchnorm pool3d2 res4/2 dropout0.1 globalpool res5", "silu", {"target": "pair"}),
+    ("network", "conv3:2/2:pad1:bias layernorm avgpool2/1 res3 globalavgpool", "prelu", {"target": "pair"}),
     ("vpboost", "conv2 +barycentre dense4 +sum", "tanh", {"target": "pair"}),
     ("vpboost", "conv2 pool3", "gelu", {"target": "kind", "loss": "cross_entropy"}),
     ("vpboost", "dense4", "elu", {"target": "sign", "loss": "logistic"}),

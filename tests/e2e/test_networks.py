@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 from program import qrace
-from pytorch_network import ACTIVATIONS, OPTIMIZERS, SCHEDULES, Network, Probe, extras_of, make_optimizer
+from pytorch_network import ACTIVATIONS, OPTIMIZERS, SCHEDULES, Dropout, Network, Probe, extras_of, make_optimizer
 from torch.nn import functional
 
 torch.set_num_threads(1)
@@ -45,6 +45,7 @@ def arrays(tmp_path_factory):
         "large": size > 3,
         "grade": size.astype(int) - 1,
         "weight": generator.uniform(0, 7, EVENTS),
+        "square": generator.normal(0.5, 1, (EVENTS, 4, 6, 6)),
     }
     arrays = {name: values.astype(np.float32) for name, values in arrays.items()}
     path = tmp_path_factory.mktemp("networks") / "events.h5"
@@ -86,6 +87,23 @@ def penalties(loss, prediction, target):
     return error.abs() if loss.endswith("mae") else error**2
 
 
+def event_key(seed, epoch, event):
+    def scramble(bits):
+        bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+        bits = (bits ^ bits >> 27) * 0x94D049BB133111EB % 2**64
+        return bits ^ bits >> 31
+
+    return scramble((scramble((seed + (epoch + 1) * 0x9E3779B97F4A7C15) % 2**64) + event) % 2**64) >> 32
+
+
+def augmented(cells, augment, key):
+    if augment == "rotations":
+        return cells.rot90([0, 1, 3, 2][key % 4], (1, 2))
+    key &= {"none": 0, "flip_width": 1, "flip_height": 2, "flips": 3, "flips_and_rotations": 7}[augment]
+    cells = cells.flip([axis for axis, bit in ((2, 1), (1, 2)) if key & bit])
+    return cells.transpose(1, 2) if key & 4 else cells
+
+
 class Reference:
     """The same training in double precision, from qrace's initial weights, scaling and order of events."""
 
@@ -94,37 +112,72 @@ class Reference:
         cells = cells if cells.dim() == 4 else cells[:, :, None, None]
         scalars = arrays["scalars"] if "scalars" in data else torch.zeros(EVENTS, 0)
         units = {name: torch.tensor(run["scaling"][name]).double().T for name in ("cells", "extras", "outputs")}
-        self.cells = (cells - units["cells"][0, :, None, None]) / units["cells"][1, :, None, None]
-        self.extras = (extras_of(cells, scalars) - units["extras"][0]) / units["extras"][1]
+        self.cells, self.scalars, self.units, self.keys = cells, scalars, units, keys
         self.offset, self.size = units["outputs"]
         self.targets = arrays[data["target"]].view(EVENTS, -1)
         self.event_weights = arrays["weight"] if "weight" in data else torch.ones(EVENTS).double()
-        self.loss = data.get("loss", "rmse")
+        self.judged = data.get("loss", "rmse")
+        self.logarithmic = (data | keys).get("target_scaling") == "log"
+        self.loss = keys.get("loss", self.judged).removeprefix("relative_" * self.logarithmic)
         self.power = 0.5 if self.loss.endswith("rmse") else 1
         self.network = Network(keys["layers"], keys["activation"], cells.shape[1:], scalars.shape[1], len(self.size))
         self.network.double().set_weights(torch.tensor(run["initial_weights"]))
         self.curve = []
         self.train(keys, run)
 
-    def predict(self, events):
-        return self.offset + self.size * self.network(self.cells[events], self.extras[events])
+    def outputs(self, events, noise=None):
+        """With the `noise` of a seed and an epoch, as in training."""
+        self.network.train(noise is not None)
+        cells = self.cells[events]
+        if noise:
+            keys = [event_key(*noise, int(event)) for event in events]
+            augment = self.keys.get("augment", "none")
+            cells = torch.stack([augmented(own, augment, key) for own, key in zip(cells, keys, strict=True)])
+            for module in self.network.modules():
+                if isinstance(module, Dropout):
+                    module.keys = torch.tensor(keys)
+        extras = (extras_of(cells, self.scalars[events]) - self.units["extras"][0]) / self.units["extras"][1]
+        if self.keys.get("cell_scaling") == "log":
+            cells = cells.sign() * (cells.abs() / self.keys.get("log_offset", 1)).log1p()
+        elif self.keys.get("cell_scaling") == "sqrt":
+            cells = cells.sign() * cells.abs().sqrt()
+        offset, size = self.units["cells"][:, :, None, None]
+        return self.offset + self.size * self.network((cells - offset) / size, extras)
 
-    def weighted(self, events):
-        return self.event_weights[events] * penalties(self.loss, self.predict(events), self.targets[events]).mean(1)
+    def predict(self, events):
+        return self.outputs(events).exp() if self.logarithmic else self.outputs(events)
+
+    def weighted(self, events, noise=None):
+        targets = self.targets[events].log() if self.logarithmic else self.targets[events]
+        return self.event_weights[events] * penalties(self.loss, self.outputs(events, noise), targets).mean(1)
+
+    def validate(self, events):
+        return (self.weighted(events).sum() / self.event_weights[events].sum()).item() ** self.power
 
     def score(self, events):
-        return (self.weighted(events).sum() / self.event_weights[events].sum()).item() ** self.power
+        weights = self.event_weights[events]
+        mean = weights @ penalties(self.judged, self.predict(events), self.targets[events]).mean(1) / weights.sum()
+        return mean.item() ** (0.5 if self.judged.endswith("rmse") else 1)
 
     def train(self, keys, run):
         epochs = [torch.tensor(order).split(keys["batch_size"]) for order in run["orders"]]
         optimizer = make_optimizer(self.network.parameters(), keys)
         steps = sum(map(len, epochs))
-        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: SCHEDULES[keys["schedule"]](step / steps))
+        rising = round(keys.get("warmup", 0) * steps)
+
+        def share(step):
+            return (
+                (step + 1) / rising
+                if step < rising
+                else SCHEDULES[keys["schedule"]]((step - rising) / (steps - rising))
+            )
+
+        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, share)
         history = []
-        for batches in epochs:
+        for epoch, batches in enumerate(epochs):
             total = 0
             for batch in batches:
-                weighted = self.weighted(batch)
+                weighted = self.weighted(batch, (run["noise"], epoch))
                 total += weighted.sum().item()
                 optimizer.zero_grad()
                 ((weighted.mean() / run["scaling"]["penalty"]) ** self.power).backward()
@@ -132,7 +185,7 @@ class Reference:
                 schedule.step()
             self.curve.append((total / self.event_weights[torch.cat(batches)].sum().item()) ** self.power)
             if "patience" in keys:
-                history.append((self.score(run["validation"]), len(history), self.network.weights()))
+                history.append((self.validate(run["validation"]), len(history), self.network.weights()))
                 if len(history) - 1 - min(history)[1] >= keys["patience"]:
                     break
         if history:
@@ -145,7 +198,7 @@ def compare(reference, run, keys):
     assert run["loss"] == pytest.approx(reference.score(run["test"]), rel=2e-4), keys
     assert run["predictions"] == pytest.approx(reference.predict(run["test"]).flatten().tolist(), abs=2e-3), keys
     # Each tensor is judged by how far it moved, so a wrong gradient cannot hide behind a large weight.
-    sizes = [parameter.numel() for parameter in reference.network.parameters()]
+    sizes = [view.numel() for view in reference.network.stored_views()]
     start = torch.tensor(run["initial_weights"])
     moves = [(weights - start).split(sizes) for weights in (torch.tensor(run["weights"]), reference.network.weights())]
     for ours, theirs in zip(*moves, strict=True):
@@ -183,6 +236,54 @@ def test_optimizers_with_decay_momentum_and_schedules(check):
 def test_layers(check, layers):
     for activation in ("relu", "gelu"):
         check({"layers": layers, "activation": activation, "learning_rate": 0.01})
+
+
+@pytest.mark.parametrize(
+    "layers",
+    [
+        "conv5:same:bias pool2 conv18:5/2:pad3 conv3:2/3:pad1:bias",
+        "conv33:same conv40:same:bias conv20:5:same:bias globalavgpool",
+        "avgpool2/1 conv7 avgpool3/2 globalpool +sum",
+        "conv20 globalpool dense6",
+        "conv6 batchnorm pool2 conv19 batchnorm dense20 batchnorm dense4",
+        "batchnorm conv4 pool2 batchnorm +sum batchnorm dense3",
+        "layernorm conv18 layernorm pool3/2 dense21 layernorm +barycentre layernorm",
+        "dropout0.1 conv5 dropout0.3 pool2 +sum dropout0.2 dense30 dropout0.5",
+        "res3 res7 pool2 res7 res18/2 dense9 res9 +sum res10 res4",
+        "conv6 res(conv4:1 batchnorm conv6:5:same batchnorm) res(layernorm conv6:same dropout0.2) res(dense5)",
+        "conv3d5:same pool3d2 conv3d18:2:pad1:bias batchnorm avgpool3d2/1 pool2",
+        "pool2 conv3d4:2 res4 res6/2 dropout0.2 globalavgpool",
+        "conv3d17:same avgpool2 conv6 layernorm globalpool",
+    ],
+)
+def test_further_layers(check, layers):
+    for activation in ("relu", "prelu", "silu"):
+        keys = {"layers": layers, "activation": activation, "learning_rate": 0.1, "epochs": 4}
+        check(keys, keys | {"epochs": 3}, inputs="layered", scalars="scalars")
+
+
+def test_normalisation_and_dropout_with_large_batches_and_early_stopping(check):
+    keys = {"layers": "conv40:same batchnorm dropout0.2 pool2 dense8 layernorm", "batch_size": 70, "patience": 2}
+    check(keys | {"epochs": 6, "learning_rate": 0.1}, train_size=90)
+    check({"layers": "dropout0.1 res21 dense8 batchnorm", "learning_rate": 0.1}, inputs="flat")
+
+
+def test_warm_up(check):
+    check(*[{"warmup": 0.34, "schedule": schedule, "epochs": 3} for schedule in SCHEDULES])
+
+
+def test_augmentation_moves_the_cells_and_their_barycentre(check):
+    for augment in ("flip_width", "flip_height", "flips", "rotations", "flips_and_rotations"):
+        check({"layers": "conv4 +barycentre +sum dense5", "augment": augment}, inputs="square", scalars="scalars")
+    check({"augment": "flips"})
+
+
+def test_a_candidates_own_loss_and_scalings(check):
+    keys = {"layers": "conv4 pool2 +sum dense5"}
+    check(keys | {"loss": "mae"}, keys | {"loss": "mae", "epochs": 3}, loss="relative_rmse", weight="weight")
+    check(keys | {"loss": "relative_rmse", "patience": 1, "epochs": 5}, loss="mse")
+    check(keys | {"cell_scaling": "sqrt"}, inputs="square")
+    check(keys | {"cell_scaling": "log", "log_offset": 0.3, "augment": "flips"}, inputs="square")
 
 
 def test_many_input_layers(check):

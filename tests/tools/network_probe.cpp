@@ -33,6 +33,7 @@ void add_details(Json& answer, engines::EngineChain& engines, const network::Tra
     plan.shuffle.sample_to_front(std::span(plan.fit), plan.fit.size());
     answer["orders"].push_back(plan.fit);
   }
+  answer["noise"] = plan.noise;
   answer["validation"] = plan.validate;
   answer["test"] = to_json(plan.test);
   answer["initial_weights"] = plan.initial.weights;
@@ -76,7 +77,7 @@ Json train(engines::EngineChain& engines, const Json& request) {
              {"ending", name_of(outcome.ending)},
              {"curve", outcome.curve},
              {"engine", name_of(outcome.engine)},
-             {"parameters", network.weights.size()}};
+             {"parameters", network.architecture.weight_count()}};
     if (request.value("details", false)) add_details(run, engines, trainings[i], network);
     answer["runs"].push_back(std::move(run));
   }

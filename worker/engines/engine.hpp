@@ -11,6 +11,7 @@
 #include "common/base/random.hpp"
 #include "common/protocol/device.hpp"
 #include "worker/nn/extras.hpp"
+#include "worker/nn/loss.hpp"
 #include "worker/nn/network.hpp"
 #include "worker/nn/optimizer.hpp"
 
@@ -42,6 +43,11 @@ struct TrainingPlan {
   nn::OptimizerSpec optimizer;
   BatchSpec batches;
   Random shuffle{0};  ///< Each epoch reorders `fit` by `sample_to_front`, so every engine sees the same batches.
+  /// What the steps descend, and what validation and the curve measure. Never a relative loss under `log_targets`.
+  data::Loss loss = data::Loss::rmse;
+  Seed noise = 0;  ///< For nn::event_key.
+
+  nn::Objective objective() const { return {loss, initial.architecture.log_targets}; }
 };
 
 struct TrainingResult {
@@ -77,8 +83,8 @@ class Engine {
     return std::numeric_limits<std::size_t>::max();
   }
 
-  /// The plans share an architecture, an update rule, a batch size, and the sizes of their sets of events. None can
-  /// affect another. Each is finished as soon as it ends.
+  /// The plans share an architecture, a loss, an update rule, a batch size, and the sizes of their sets of events. None
+  /// can affect another. Each is finished as soon as it ends.
   virtual void train(std::span<const TrainingPlan> plans, const Supervisor& supervisor) = 0;
 
   /// The data need no targets. Returns nothing once `go_on` says no.

@@ -6,17 +6,16 @@
 #include "common/io/hdf5_archive.hpp"
 #include "common/io/output_check.hpp"
 #include "worker/data/spec.hpp"
+#include "worker/models/graph_json.hpp"
 
 namespace qrace::models {
 namespace {
 
-constexpr std::uint32_t kFormatVersion = 1;
+constexpr std::uint32_t kFormatVersion = 2;
 
 /// The layout of one network's group, for writing and for reading. A model's texts are columns of one row, since HDF5
 /// keeps no checksum of an attribute's text.
-void transfer(const auto& group, auto& network, auto& layers, auto& activation) {
-  group.column("layers", layers);
-  group.column("activation", activation);
+void transfer(const auto& group, auto& network) {
   group.column("weights", network.weights);
   const auto units = [&](const std::string& name, auto& rows) {
     group.column((name + "_offset").c_str(), rows, &nn::Unit::offset);
@@ -35,20 +34,29 @@ Json read_json(const io::ArchiveReader& root, const char* name) {
   return value;
 }
 
-nn::Network read_network(const io::ArchiveReader& group, const data::DataLayout& layout) {
-  nn::Network network;
+/// Format 1 has only the words of the study.
+nn::Architecture parse_architecture(const io::ArchiveReader& group, const data::DataLayout& layout) {
   std::vector<std::string> layers(1);
   std::vector<std::string> activation(1);
-  transfer(group, network, layers, activation);
+  group.column("layers", layers);
+  group.column("activation", activation);
   Settings settings({{"layers", layers[0]}, {"activation", activation[0]}}, "a network");
-  network.architecture = nn::read_architecture(settings, layout);
+  return nn::read_architecture(settings, layout);
+}
+
+nn::Network read_network(const io::ArchiveReader& group, const data::DataLayout& layout, std::uint32_t version) {
+  nn::Network network{version == 1 ? parse_architecture(group, layout)
+                                   : graph_from_json(read_json(group, "graph"), layout)};
+  transfer(group, network);
+  const nn::Architecture& architecture = network.architecture;
   const auto fits = [](const std::vector<nn::Unit>& units, int count) {
     return std::ssize(units) == count && std::ranges::all_of(units, [](nn::Unit unit) { return unit.size > 0; });
   };
   const nn::Scaling& scaling = network.scaling;
-  if (network.weights.size() != network.architecture.weight_count() || !fits(scaling.cells, layout.shape.channels) ||
-      !fits(scaling.extras, nn::extra_columns(layout)) || !fits(scaling.outputs, layout.outputs)) {
-    throw Error("its weights and units do not fit the layers \"{}\"", layers[0]);
+  if (network.weights.size() != architecture.weight_count() + architecture.statistic_count() ||
+      !fits(scaling.cells, layout.shape.channels) || !fits(scaling.extras, nn::extra_columns(layout)) ||
+      !fits(scaling.outputs, layout.outputs)) {
+    throw Error("its weights and units do not fit the layers \"{}\"", architecture.text);
   }
   return network;
 }
@@ -61,7 +69,7 @@ void transfer_sizes(const auto& root, auto& model) {
   root.attribute("scalars", model.scalars);
 }
 
-Model read_contents(const io::ArchiveReader& root) {
+Model read_contents(const io::ArchiveReader& root, std::uint32_t version) {
   Model model{.data = read_json(root, "data"), .origin = read_json(root, "origin")};
   transfer_sizes(root, model);
   const auto group = root.group("networks");
@@ -77,7 +85,10 @@ Model read_contents(const io::ArchiveReader& root) {
     throw Error("its classes do not fit its outputs");
   }
   for (int i = 0; i < count; ++i) {
-    model.networks.push_back(read_network(group.group(std::to_string(i).c_str()), model.layout()));
+    model.networks.push_back(read_network(group.group(std::to_string(i).c_str()), model.layout(), version));
+    if (model.networks.back().architecture != model.networks.front().architecture) {
+      throw Error("its networks differ in their layers");
+    }
   }
   return model;
 }
@@ -94,7 +105,11 @@ void write_contents(const io::ArchiveWriter& root, const Model& model) {
     const nn::Network& network = model.networks[i];
     const std::vector layers{network.architecture.text};
     const std::vector activation{std::string(name_of(network.architecture.activation))};
-    transfer(group.group(std::to_string(i).c_str()), network, layers, activation);
+    const auto own = group.group(std::to_string(i).c_str());
+    own.column("layers", layers);
+    own.column("activation", activation);
+    own.column("graph", std::vector{json_text(graph_to_json(network.architecture))});
+    transfer(own, network);
   }
 }
 
@@ -114,7 +129,7 @@ Model read_model(const std::filesystem::path& file) {
     try {
       const io::ArchiveReader root(archive.openGroup("/"));
       root.attribute("format_version", version);
-      if (version <= kFormatVersion) return read_contents(root);
+      if (version <= kFormatVersion) return read_contents(root, version);
     } catch (const Error& error) {
       throw InputError("{}: this model is damaged: {}; copy or export it again", file.string(), error.what());
     } catch (const H5::Exception&) {

@@ -6,7 +6,7 @@ namespace qrace::models {
 
 std::size_t count_weights(const NetworkSum& sum) {
   std::size_t count = 0;
-  for (const nn::Network& network : sum) count += network.weights.size();
+  for (const nn::Network& network : sum) count += network.architecture.weight_count();
   return count;
 }
 

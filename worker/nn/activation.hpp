@@ -8,10 +8,10 @@
 
 namespace qrace::nn {
 
-inline constexpr std::array<std::string_view, 7> kActivationNames{"relu", "leaky_relu", "prelu",  "elu",
-                                                                  "gelu", "tanh",       "sigmoid"};
+inline constexpr std::array<std::string_view, 8> kActivationNames{"relu", "leaky_relu", "prelu",   "elu",
+                                                                  "gelu", "tanh",       "sigmoid", "silu"};
 constexpr std::string_view name_of(Activation activation) {
-  return kActivationNames[static_cast<std::size_t>(activation)];
+  return activation == Activation::identity ? "identity" : kActivationNames[static_cast<std::size_t>(activation)];
 }
 
 /// Calls `function` with `value`, which is at most `Last`, as a compile-time constant.

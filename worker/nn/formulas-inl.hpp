@@ -3,7 +3,17 @@
 // An engine includes this file inside its own namespace, after formula_types.hpp. There is no include
 // guard, since Highway must compile it once for each instruction set. `Value` is the engine's array of floats, with
 // arithmetic, comparisons, `where`, `sqrt`, `exp`, `expm1`, `tanh`, `sigmoid` and `special_ndtr` (the normal
-// distribution function), as LibTorch names them.
+// distribution function), as LibTorch names them; `scaled_cell` needs `abs` and `log1p` too.
+
+template <nn::CellScaling Kind, class Value>
+[[gnu::always_inline]] inline Value scaled_cell(const Value& cell, float log_offset) {
+  if constexpr (Kind == nn::CellScaling::none) {
+    return cell;
+  } else {
+    const Value size = Kind == nn::CellScaling::log ? log1p(abs(cell) * (1.0 / log_offset)) : sqrt(abs(cell));
+    return where(cell < 0.0, -1.0 * size, size);
+  }
+}
 
 /// `slope` matters to PReLU alone. A NaN stays a NaN.
 template <nn::Activation Kind, class Value>
@@ -15,6 +25,7 @@ template <nn::Activation Kind, class Value>
   if constexpr (Kind == nn::Activation::gelu) return x * special_ndtr(x);
   if constexpr (Kind == nn::Activation::tanh) return tanh(x);
   if constexpr (Kind == nn::Activation::sigmoid) return sigmoid(x);
+  if constexpr (Kind == nn::Activation::silu) return x * sigmoid(x);
   return x;
 }
 
@@ -30,6 +41,7 @@ template <nn::Activation Kind, class Value>
   if constexpr (Kind == nn::Activation::gelu) return (special_ndtr(x) + kNormalPeak * x * exp(-0.5 * x * x)) * gradient;
   if constexpr (Kind == nn::Activation::tanh) return (1.0 - y * y) * gradient;
   if constexpr (Kind == nn::Activation::sigmoid) return y * (1.0 - y) * gradient;
+  if constexpr (Kind == nn::Activation::silu) return (y + sigmoid(x) * (1.0 - y)) * gradient;
   return gradient;
 }
 

@@ -1,17 +1,32 @@
 #include "worker/nn/layers.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
+#include <utility>
 
 #include "common/base/settings.hpp"
 
 namespace qrace::nn {
 namespace {
 
+using Kind = Term::Kind;
+
 constexpr int kLargestNumber = 65'536;
 constexpr std::size_t kMostTerms = 64;
 constexpr int kDefaultKernel = 3;
 constexpr std::size_t kLongestQuote = 40;
+
+/// The words without numbers. The first for a kind is its canonical one.
+constexpr std::array<std::pair<std::string_view, Kind>, 9> kPlainWords{{{"globalpool", Kind::global_pool},
+                                                                        {"globalavgpool", Kind::global_avg_pool},
+                                                                        {"batchnorm", Kind::batch_norm},
+                                                                        {"layernorm", Kind::layer_norm},
+                                                                        {"+sum", Kind::sum},
+                                                                        {"+barycentre", Kind::barycentre},
+                                                                        {"+barycenter", Kind::barycentre},
+                                                                        {"res(", Kind::open_block},
+                                                                        {")", Kind::close_block}}};
 
 /// Takes one word apart from left to right.
 class WordReader {
@@ -28,24 +43,37 @@ class WordReader {
     return true;
   }
 
-  int number() {
-    int value = 0;
+  int number(int least = 1) {
+    int value = -1;
     const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), value);
     if (error == std::errc::invalid_argument) reject();
-    if (value < 1 || value > kLargestNumber) {
-      throw SettingError("layers", "\"layers\" has \"{:.{}}\"; its numbers must be from 1 to {}", word_, kLongestQuote,
-                         kLargestNumber);
+    if (value < least || value > kLargestNumber) {
+      reject(fmt::format("its numbers must be from {} to {}", least, kLargestNumber));
     }
+    rest_.remove_prefix(end - rest_.data());
+    return value;
+  }
+
+  bool at_digit() const { return !rest_.empty() && rest_[0] >= '0' && rest_[0] <= '9'; }
+
+  float share() {
+    float value = -1;
+    const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), value);
+    if (!(value >= 0 && value < 1)) reject("give the share to drop, from 0 to below 1, as in dropout0.2");
     rest_.remove_prefix(end - rest_.data());
     return value;
   }
 
   bool done() const { return rest_.empty(); }
 
+  [[noreturn]] void reject(std::string_view cure) const {
+    throw SettingError("layers", "\"layers\" has \"{:.{}}\"; {}", word_, kLongestQuote, cure);
+  }
+
   [[noreturn]] void reject() const {
     throw SettingError("layers",
-                       "\"layers\" has \"{:.{}}\", which is no layer; write words such as conv32, conv32:5, pool2, "
-                       "pool2/1, dense9, +sum and +barycentre, with spaces between",
+                       "\"layers\" has \"{:.{}}\", which is no layer; write words such as conv32, conv32:5/2:same, "
+                       "pool2, avgpool2, batchnorm, dropout0.2, res32, dense9 and +sum, with spaces between",
                        word_, kLongestQuote);
   }
 
@@ -54,24 +82,81 @@ class WordReader {
   std::string_view rest_;
 };
 
-Term parse_term(std::string_view word) {
-  WordReader reader(word);
-  Term term;
-  if (reader.take("conv")) {
-    term = {.kind = Term::Kind::conv, .units = reader.number()};
-    term.size = reader.take(":") ? reader.number() : kDefaultKernel;
-  } else if (reader.take("pool")) {
-    term = {.kind = Term::Kind::pool, .size = reader.number()};
-    term.stride = reader.take("/") ? reader.number() : term.size;
-  } else if (reader.take("dense")) {
-    term = {.kind = Term::Kind::dense, .units = reader.number()};
-  } else if (reader.take("+sum")) {
-    term.kind = Term::Kind::sum;
-  } else if (reader.take("+barycentre") || reader.take("+barycenter")) {
-    term.kind = Term::Kind::barycentre;
+/// What follows "conv": the channels, and then the kernel, the stride, the padding and the bias, in any order.
+Term parse_conv(WordReader& reader) {
+  Term term{.kind = Kind::conv, .size = kDefaultKernel, .is_3d = reader.take("3d")};
+  term.units = reader.number();
+  int sizes = 0;
+  int strides = 0;
+  int paddings = 0;
+  bool same = false;
+  while (!reader.done()) {
+    if (reader.take("/")) {
+      term.stride = reader.number();
+      ++strides;
+    } else if (reader.take(":same")) {
+      same = true;
+      ++paddings;
+    } else if (reader.take(":pad")) {
+      term.padding = reader.number(0);
+      ++paddings;
+    } else if (reader.take(":bias")) {
+      term.bias = true;
+    } else if (reader.take(":") && reader.at_digit()) {
+      term.size = reader.number();
+      ++sizes;
+    } else {
+      reader.reject();
+    }
   }
-  if (!reader.done()) reader.reject();
+  if (std::max({sizes, strides, paddings}) > 1) reader.reject("give its kernel, stride and padding once each");
+  if (same && term.size % 2 == 0) reader.reject(":same needs an odd kernel; give the padding itself, as in :pad1");
+  if (same) term.padding = term.size / 2;
   return term;
+}
+
+Term parse_pool(WordReader& reader, Kind kind) {
+  Term term{.kind = kind, .is_3d = reader.take("3d")};
+  term.size = reader.number();
+  term.stride = reader.take("/") ? reader.number() : term.size;
+  return term;
+}
+
+Term parse_start(WordReader& reader) {
+  for (const auto& [word, kind] : kPlainWords) {
+    if (reader.take(word)) return {.kind = kind};
+  }
+  if (reader.take("conv")) return parse_conv(reader);
+  if (reader.take("pool")) return parse_pool(reader, Kind::pool);
+  if (reader.take("avgpool")) return parse_pool(reader, Kind::avg_pool);
+  if (reader.take("dense")) return {.kind = Kind::dense, .units = reader.number()};
+  if (reader.take("dropout")) return {.kind = Kind::dropout, .rate = reader.share()};
+  if (!reader.take("res")) reader.reject();
+  Term term{.kind = Kind::residual, .units = reader.number()};
+  if (reader.take("/")) term.stride = reader.number();
+  return term;
+}
+
+/// pool1 and dropout0 do nothing, which lets a grid switch them off.
+bool does_nothing(const Term& term) {
+  if (term.kind == Kind::dropout) return term.rate == 0;
+  return (term.kind == Kind::pool || term.kind == Kind::avg_pool) && term.size == 1 && term.stride == 1;
+}
+
+void check_blocks(std::span<const Term> terms) {
+  const auto reject = [](std::string_view problem) {
+    throw SettingError("layers", "\"layers\" has {}; write a block as res(conv32:same conv32:same)", problem);
+  };
+  const Term* open = nullptr;
+  for (const Term& term : terms) {
+    if (open && (term.kind == Kind::open_block || term.kind == Kind::residual)) reject("a block within a block");
+    if (open && (term.kind == Kind::sum || term.kind == Kind::barycentre)) reject(to_text(term) + " within a block");
+    if (term.kind == Kind::open_block) open = &term;
+    if (term.kind != Kind::close_block) continue;
+    if (!open) reject("a bracket that closes no block");
+    if (std::exchange(open, nullptr) + 1 == &term) reject("an empty block");
+  }
+  if (open) reject("a block that is not closed");
 }
 
 }  // namespace
@@ -80,40 +165,55 @@ std::vector<Term> parse_layers(std::string_view text) {
   constexpr std::string_view kSeparators = " \t\r\n,";
   std::vector<Term> terms;
   for (auto start = text.find_first_not_of(kSeparators); start != std::string_view::npos;) {
-    const auto end = text.find_first_of(kSeparators, start);
-    const Term term = parse_term(text.substr(start, end - start));
-    // pool1 does nothing, which lets a grid switch pooling off.
-    if (term != Term{.kind = Term::Kind::pool}) terms.push_back(term);
+    // A bracket ends a word too. An opening one belongs to it, and a closing one is a word of its own.
+    auto end = text.find_first_of(" \t\r\n,()", start);
+    if (end != std::string_view::npos && (end == start || text[end] == '(')) ++end;
+    WordReader reader(text.substr(start, end - start));
+    const Term term = parse_start(reader);
+    if (!reader.done()) reader.reject();
+    if (!does_nothing(term)) terms.push_back(term);
     if (terms.size() > kMostTerms) {
       throw SettingError("layers", "\"layers\" has more than {} layers; use fewer", kMostTerms);
     }
     start = text.find_first_not_of(kSeparators, end);
   }
+  check_blocks(terms);
   return terms;
 }
 
 std::string to_text(const Term& term) {
-  const auto suffix = [](char mark, int value, int usual) {
+  const auto suffix = [](std::string_view mark, int value, int usual) {
     return value == usual ? "" : fmt::format("{}{}", mark, value);
   };
+  const std::string_view axes = term.is_3d ? "3d" : "";
   switch (term.kind) {
-    case Term::Kind::conv:
-      return fmt::format("conv{}{}", term.units, suffix(':', term.size, kDefaultKernel));
-    case Term::Kind::pool:
-      return fmt::format("pool{}{}", term.size, suffix('/', term.stride, term.size));
-    case Term::Kind::dense:
+    case Kind::conv: {
+      const bool same = term.padding > 0 && 2 * term.padding + 1 == term.size;
+      return fmt::format("conv{}{}{}{}{}{}", axes, term.units, suffix(":", term.size, kDefaultKernel),
+                         suffix("/", term.stride, 1), same ? ":same" : suffix(":pad", term.padding, 0),
+                         term.bias ? ":bias" : "");
+    }
+    case Kind::pool:
+    case Kind::avg_pool:
+      return fmt::format("{}pool{}{}{}", term.kind == Kind::pool ? "" : "avg", axes, term.size,
+                         suffix("/", term.stride, term.size));
+    case Kind::dense:
       return fmt::format("dense{}", term.units);
-    case Term::Kind::sum:
-      return "+sum";
-    case Term::Kind::barycentre:
-      break;
+    case Kind::dropout:
+      return fmt::format("dropout{}", term.rate);
+    case Kind::residual:
+      return fmt::format("res{}{}", term.units, suffix("/", term.stride, 1));
+    default:
+      return std::string(std::ranges::find(kPlainWords, term.kind, [](auto word) { return word.second; })->first);
   }
-  return "+barycentre";
 }
 
 std::string to_text(std::span<const Term> terms) {
   std::string text;
-  for (const Term& term : terms) text += (text.empty() ? "" : " ") + to_text(term);
+  for (const Term& term : terms) {
+    if (!text.empty() && text.back() != '(' && term.kind != Kind::close_block) text += ' ';
+    text += to_text(term);
+  }
   return text;
 }
 

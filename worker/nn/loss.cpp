@@ -23,37 +23,41 @@ double softmax(std::span<double> logits, double whole) {
   return total;
 }
 
-double weighted_penalty(const data::Dataset& data, std::uint32_t event, std::span<double> predictions) {
+double weighted_penalty(const data::Dataset& data, Objective objective, std::uint32_t event,
+                        std::span<double> predictions) {
   const double weight = event_weight(data, event);
   const float* targets = data.targets.data() + std::size_t{event} * data.layout.targets;
-  if (data.layout.loss == data::Loss::cross_entropy) {
+  if (objective.loss == data::Loss::cross_entropy) {
     return cross_entropy(predictions, static_cast<std::size_t>(*targets), weight);
   }
   double sum = 0;
   for (double& prediction : predictions) {
-    const auto [value, slope] = penalty<double>(data.layout.loss, prediction, *targets++);
+    const double target = *targets++;
+    const auto [value, slope] = penalty(objective.loss, prediction, objective.log_targets ? std::log(target) : target);
     sum += value;
     prediction = weight * slope;
   }
   return weight * sum;
 }
 
-double loss_of_sum(const data::Dataset& data, std::span<const std::uint32_t> events, double sum) {
+double loss_of_sum(const data::Dataset& data, data::Loss loss, std::span<const std::uint32_t> events, double sum) {
   double weight = 0;
   for (const auto event : events) weight += event_weight(data, event);
   // Events that all weigh nothing have a sum of 0, unless the model has diverged.
   const double mean = weight > 0 ? sum / (weight * data.layout.targets) : sum;
-  return is_rooted(data.layout.loss) ? std::sqrt(mean) : mean;
+  return is_rooted(loss) ? std::sqrt(mean) : mean;
 }
 
-double score(const data::Dataset& data, std::span<const std::uint32_t> events, std::span<const double> predictions) {
+double score(const data::Dataset& data, Objective objective, std::span<const std::uint32_t> events,
+             std::span<const double> predictions) {
   std::vector<double> row(data.layout.outputs);
   double sum = 0;
   for (std::size_t i = 0; i < events.size(); ++i) {
     std::ranges::copy(predictions.subspan(i * row.size(), row.size()), row.begin());
-    sum += weighted_penalty(data, events[i], row);
+    if (objective.log_targets) std::ranges::transform(row, row.begin(), [](double value) { return std::log(value); });
+    sum += weighted_penalty(data, objective, events[i], row);
   }
-  return loss_of_sum(data, events, sum);
+  return loss_of_sum(data, objective.loss, events, sum);
 }
 
 }  // namespace qrace::nn

@@ -24,13 +24,33 @@ inline double event_weight(const data::Dataset& data, std::uint32_t event) {
 /// largest.
 double softmax(std::span<double> logits, double whole = 1);
 
+/// What a training descends.
+struct Objective {
+  data::Loss loss = data::Loss::rmse;
+  bool log_targets = false;  ///< Whether the penalties compare with the logarithms of the targets.
+
+  static Objective of(const data::Dataset& data) { return {data.layout.loss}; }
+};
+
 /// The sum of one event's penalties, times its weight. Its derivatives replace the predictions.
-double weighted_penalty(const data::Dataset& data, std::uint32_t event, std::span<double> predictions);
+double weighted_penalty(const data::Dataset& data, Objective objective, std::uint32_t event,
+                        std::span<double> predictions);
+inline double weighted_penalty(const data::Dataset& data, std::uint32_t event, std::span<double> predictions) {
+  return weighted_penalty(data, Objective::of(data), event, predictions);
+}
 
 /// The loss of `events`, from the sum of their weighted penalties.
-double loss_of_sum(const data::Dataset& data, std::span<const std::uint32_t> events, double sum);
+double loss_of_sum(const data::Dataset& data, data::Loss loss, std::span<const std::uint32_t> events, double sum);
+inline double loss_of_sum(const data::Dataset& data, std::span<const std::uint32_t> events, double sum) {
+  return loss_of_sum(data, data.layout.loss, events, sum);
+}
 
-/// The loss of `predictions`, which are [event][output].
-double score(const data::Dataset& data, std::span<const std::uint32_t> events, std::span<const double> predictions);
+/// The loss of `predictions`, which are [event][output] in the file's units.
+double score(const data::Dataset& data, Objective objective, std::span<const std::uint32_t> events,
+             std::span<const double> predictions);
+inline double score(const data::Dataset& data, std::span<const std::uint32_t> events,
+                    std::span<const double> predictions) {
+  return score(data, Objective::of(data), events, predictions);
+}
 
 }  // namespace qrace::nn

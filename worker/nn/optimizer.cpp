@@ -22,6 +22,9 @@ OptimizerSpec read_optimizer(Settings& settings) {
       settings.number("momentum", kFraction, rule_of(spec.optimizer) == UpdateRule::adam ? spec.momentum : 0);
   // Adadelta has none. A grid may still cross it with momenta, and its candidates then merge.
   if (spec.optimizer == Optimizer::adadelta) settings.resolve_as("momentum", 0);
+  // Recorded only where it has an effect, so that it renames no other candidate.
+  if (settings.has("warmup")) spec.warmup = Settings(settings).number("warmup", kFraction);
+  if (spec.warmup > 0) settings.resolve_as("warmup", spec.warmup);
   return spec;
 }
 

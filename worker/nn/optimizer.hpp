@@ -31,9 +31,10 @@ struct OptimizerSpec {
   RateSchedule schedule = RateSchedule::linear;
   double weight_decay = 0;
   double momentum = 0.9;
+  double warmup = 0;  ///< The share of the steps over which the rate rises. The schedule has the rest.
 };
 
-/// Reads `optimizer`, `learning_rate`, `schedule`, `weight_decay` and `momentum`.
+/// Reads `optimizer`, `learning_rate`, `schedule`, `warmup`, `weight_decay` and `momentum`.
 OptimizerSpec read_optimizer(Settings& settings);
 
 /// Makes the steps of one training, in order.

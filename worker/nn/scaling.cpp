@@ -3,12 +3,16 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "worker/data/spec.hpp"
 #include "worker/nn/loss.hpp"
 
 namespace qrace::nn {
 namespace {
+
+double where(bool condition, double yes, double no) { return condition ? yes : no; }
+#include "worker/nn/formulas-inl.hpp"
 
 // Units need no precision, and a look at every cell would cost a small network more than its training.
 constexpr std::size_t kLeastEvents = 128;
@@ -99,10 +103,21 @@ void share_size(std::span<const Moments> channels, std::span<Unit> units) {
   }
 }
 
-std::vector<Unit> cell_units(const data::Dataset& data, std::span<const std::uint32_t> events) {
+std::vector<Unit> cell_units(const data::Dataset& data, std::span<const std::uint32_t> events, CellScaling cell_scaling,
+                             float log_offset) {
   const data::Shape shape = data.layout.shape;
-  const auto cells =
-      column_moments(events, shape.cells(), [&](auto event) { return &data.cells[event * shape.cells()]; });
+  std::vector<float> row;
+  const auto cells = column_moments(events, shape.cells(), [&](auto event) {
+    const auto stored = data.cells.subspan(event * shape.cells(), shape.cells());
+    if (cell_scaling == CellScaling::none) return stored.data();
+    row.resize(stored.size());
+    with_constant<CellScaling::sqrt>(cell_scaling, [&](auto kind) {
+      std::ranges::transform(stored, row.begin(), [&](double cell) {
+        return cell == 0 ? 0.0F : static_cast<float>(scaled_cell<kind()>(cell, log_offset));
+      });
+    });
+    return std::as_const(row).data();
+  });
   std::vector<Moments> channels(shape.channels);
   for (std::size_t cell = 0; cell < cells.size(); ++cell) channels[cell % channels.size()].add(cells[cell]);
   std::vector<Unit> units(channels.size());
@@ -128,17 +143,18 @@ bool grows_from_zero(std::span<const std::uint32_t> events, const Target& target
   return std::abs(targets.mean() - fall) < std::abs(fall);
 }
 
-Unit output_unit(const data::Dataset& data, Extras& extras, std::span<const std::uint32_t> events, int output,
-                 double origin) {
+Unit output_unit(const data::Dataset& data, Extras& extras, std::span<const std::uint32_t> events, Objective objective,
+                 int output, double origin) {
   const data::DataLayout& layout = data.layout;
   if (data::classifies(layout.loss)) return {};
   const auto target_of = [&](std::size_t event) { return data.targets[event * layout.targets + output]; };
   const auto sum_of = [&](std::uint32_t event) { return extras.of(event)[sum_column(layout)]; };
   Moments targets;
-  for (const auto event : events) targets.add(target_of(event));
+  for (const auto event : events) targets.add(objective.log_targets ? std::log(target_of(event)) : target_of(event));
+  if (objective.log_targets) return centred(targets);
 
   const bool grows = grows_from_zero(events, target_of, sum_of, origin);
-  if (!is_relative(layout.loss)) return grows ? about(0, targets) : centred(targets);
+  if (!is_relative(objective.loss)) return grows ? about(0, targets) : centred(targets);
   if (!grows && has_pedestal(targets)) return centred(targets);
   // A relative loss cares as much for the small targets, which the root mean square would leave too near zero.
   double logarithms = 0;
@@ -147,12 +163,11 @@ Unit output_unit(const data::Dataset& data, Extras& extras, std::span<const std:
 }
 
 /// The weighted penalty of being one unit off.
-double typical_penalty(const data::Dataset& data, std::span<const std::uint32_t> events,
+double typical_penalty(const data::Dataset& data, data::Loss loss, std::span<const std::uint32_t> events,
                        std::span<const Unit> outputs) {
   double weight = 0;
   for (const auto event : events) weight += event_weight(data, event);
   weight = weight > 0 ? weight / static_cast<double>(events.size()) : 1;
-  const data::Loss loss = data.layout.loss;
   if (data::classifies(loss)) return weight;
   double sum = 0;
   for (const Unit unit : outputs) {
@@ -164,22 +179,27 @@ double typical_penalty(const data::Dataset& data, std::span<const std::uint32_t>
 
 }  // namespace
 
-Scaling learn_scaling(const data::Dataset& data, Extras& extras, std::span<const std::uint32_t> events) {
+Scaling learn_scaling(const data::Dataset& data, Extras& extras, std::span<const std::uint32_t> events,
+                      const Architecture& architecture, data::Loss loss) {
   const data::DataLayout& layout = data.layout;
   const auto first = [&](std::size_t count) { return events.first(std::min(events.size(), count)); };
-  Scaling scaling{.cells = cell_units(data, first(std::max(kLeastEvents, kEnoughCells / layout.shape.cells())))};
+  const auto few = first(std::max(kLeastEvents, kEnoughCells / layout.shape.cells()));
+  Scaling scaling{.cells = cell_units(data, few, CellScaling::none, 1)};
   // The sum of cells that the network sees as zeros.
   double origin = 0;
   for (const Unit unit : scaling.cells) origin += double{unit.offset} * layout.shape.height * layout.shape.width;
+  if (architecture.cell_scaling != CellScaling::none) {
+    scaling.cells = cell_units(data, few, architecture.cell_scaling, architecture.log_offset);
+  }
 
   const auto some = first(kEnoughEvents);
   const auto columns = column_moments(some, extra_columns(layout), [&](auto event) { return extras.of(event).data(); });
   std::ranges::transform(columns, std::back_inserter(scaling.extras), proportional);
   scaling.extras[sum_column(layout)] = about(origin, columns[sum_column(layout)]);
   for (int output = 0; output < layout.outputs; ++output) {
-    scaling.outputs.push_back(output_unit(data, extras, some, output, origin));
+    scaling.outputs.push_back(output_unit(data, extras, some, {loss, architecture.log_targets}, output, origin));
   }
-  scaling.penalty = typical_penalty(data, events, scaling.outputs);
+  scaling.penalty = typical_penalty(data, loss, events, scaling.outputs);
   return scaling;
 }
 

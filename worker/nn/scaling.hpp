@@ -6,6 +6,7 @@
 
 #include "worker/data/dataset.hpp"
 #include "worker/nn/extras.hpp"
+#include "worker/nn/graph.hpp"
 
 namespace qrace::nn {
 
@@ -30,6 +31,12 @@ struct Scaling {
 };
 
 /// Learns the units from `events`, a training subsample in random order, and from nothing else.
-Scaling learn_scaling(const data::Dataset& data, Extras& extras, std::span<const std::uint32_t> events);
+/// `loss` is the one that training descends, and of `architecture` only the scalings of cells and targets matter.
+Scaling learn_scaling(const data::Dataset& data, Extras& extras, std::span<const std::uint32_t> events,
+                      const Architecture& architecture, data::Loss loss);
+
+inline Scaling learn_scaling(const data::Dataset& data, Extras& extras, std::span<const std::uint32_t> events) {
+  return learn_scaling(data, extras, events, {}, data.layout.loss);
+}
 
 }  // namespace qrace::nn

@@ -17,8 +17,11 @@ double nadam_momentum(double momentum, double step) { return momentum * (1 - 0.5
 }  // namespace
 
 Step<float> Stepper::next() {
-  const auto [optimizer, learning_rate, schedule, weight_decay, momentum] = spec_;
-  const double scheduled = learning_rate * share_of_rate(schedule, taken_ / steps_);
+  const auto [optimizer, learning_rate, schedule, weight_decay, momentum, warmup] = spec_;
+  const double rising = std::round(warmup * steps_);
+  const double scheduled =
+      learning_rate *
+      (taken_ < rising ? (taken_ + 1) / rising : share_of_rate(schedule, (taken_ - rising) / (steps_ - rising)));
   ++taken_;
   memory_product_ *= kAdamMemory;
 

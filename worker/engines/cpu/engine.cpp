@@ -53,7 +53,7 @@ class CpuCohort final : public host_loop::Cohort {
         sum += add_gradient(member, events.subspan(done, std::min(slice_size(), events.size() - done)));
       }
       sums_[i] += sum;
-      const double factor = nn::batch_factor(data_.layout.loss, sum / member.scaling().penalty,
+      const double factor = nn::batch_factor(epoch_.objective.loss, sum / member.scaling().penalty,
                                              static_cast<double>(events.size() * data_.layout.targets));
       member.update(epoch_.rule, epoch_.steps[batch * members_.size() + i], static_cast<float>(factor));
     }
@@ -102,7 +102,7 @@ class CpuCohort final : public host_loop::Cohort {
     float* values = values_.data();
     for (const auto event : events) {
       for (std::size_t i = 0; i < outputs_; ++i) row_[i] = units[i].in_file(values[i]);
-      sum += nn::weighted_penalty(data_, event, row_);
+      sum += nn::weighted_penalty(data_, epoch_.objective, event, row_);
       for (std::size_t i = 0; i < outputs_; ++i) *values++ = static_cast<float>(row_[i] * units[i].size * gain);
     }
     member.backward(values_);
@@ -123,7 +123,14 @@ class CpuEngine final : public host_loop::CohortEngine {
   using host_loop::CohortEngine::CohortEngine;
 
   protocol::Device kind() const override { return protocol::Device::cpu; }
-  bool supports(const nn::Architecture& /*architecture*/) const override { return true; }
+  bool supports(const nn::Architecture& architecture) const override {
+    const auto is_plain = [](const nn::Layer& layer) {
+      if (layer.kind == nn::Layer::Kind::conv) return layer.stride == 1 && layer.padding == 0 && !layer.bias;
+      return layer.kind <= nn::Layer::Kind::append;
+    };
+    return !architecture.is_volume && !architecture.is_noisy() && architecture.cell_scaling == nn::CellScaling::none &&
+           std::ranges::all_of(architecture.layers, is_plain);
+  }
 
   std::unique_ptr<host_loop::Cohort> make_cohort(std::span<const nn::Network> networks) override {
     return std::make_unique<CpuCohort>(networks, *this);

@@ -14,7 +14,8 @@ constexpr int kMostChunkFloats = 1 << 24;
 
 Stage::Stage(const nn::Layer* weighted, const nn::Layer* pool, const Layout& in, bool leads, std::size_t first_weight)
     : layer_(weighted ? *weighted : *pool), leads_(leads), source_(in), first_weight_(first_weight) {
-  const data::Shape shape = (pool ? pool : weighted)->out;
+  const nn::Grid grid = (pool ? pool : weighted)->out;
+  const data::Shape shape{grid.height, grid.width, grid.channels};
   const int size = pool ? pool->size : 1;
   const int stride = pool ? pool->stride : 1;
   out_ = {.shape = shape, .pitch = padded(shape.channels)};

@@ -21,11 +21,10 @@ std::optional<engines::Predictions> CohortEngine::predict_each(std::span<const n
 
     const float* value = values.data();
     for (std::size_t member = 0; member < networks.size(); ++member) {
-      const auto& units = networks[member].scaling.outputs;
       double* prediction = &predictions[(member * count + first) * outputs];
       for (std::size_t event = 0; event < size; ++event) {
         for (std::size_t output = 0; output < outputs; ++output) {
-          *prediction++ = (units.empty() ? nn::Unit{} : units[output]).in_file(*value++);
+          *prediction++ = networks[member].prediction(output, *value++);
         }
       }
     }

@@ -70,17 +70,22 @@ class CohortTraining {
     const engines::TrainingPlan& shared = *members_.front().plan;
     const std::size_t batches = shared.batches.count(shared.fit.size());
     events_.clear();
+    keys_.clear();
     for (Member& member : members_) {
       member.shuffle.sample_to_front(std::span(member.order), member.order.size());
       events_.insert(events_.end(), member.order.begin(), member.order.end());
+      if (!shared.initial.architecture.is_noisy()) continue;
+      for (const auto event : member.order) {
+        keys_.push_back(nn::event_key(member.plan->noise, member.curve.size(), event));
+      }
     }
     steps_.clear();
     for (std::size_t batch = 0; batch < batches; ++batch) {
       for (Member& member : members_) steps_.push_back(member.stepper.next());
     }
 
-    cohort_->begin_epoch(
-        {events_, shared.batches.size, nn::rule_of(shared.optimizer.optimizer), steps_, [&] { return any_wanted(); }});
+    cohort_->begin_epoch({events_, shared.batches.size, nn::rule_of(shared.optimizer.optimizer), steps_,
+                          [&] { return any_wanted(); }, shared.objective(), keys_});
     for (std::size_t batch = 0; batch < batches; ++batch) {
       if (!any_wanted()) return false;
       cohort_->train_batch(batch);
@@ -90,7 +95,7 @@ class CohortTraining {
     for (std::size_t i = 0; i < members_.size(); ++i) {
       Member& member = members_[i];
       if (member.state != Member::State::training) continue;
-      const double loss = nn::loss_of_sum(engine_.data(), member.order, sums[i]);
+      const double loss = nn::loss_of_sum(engine_.data(), shared.loss, member.order, sums[i]);
       if (!std::isfinite(loss)) {
         member.state = Member::State::diverged;
         continue;
@@ -116,7 +121,7 @@ class CohortTraining {
     for (std::size_t i = 0; i < predictions.size(); ++i) {
       Member& member = members_[i];
       if (member.state == Member::State::dropped || member.state == Member::State::diverged) continue;
-      const double loss = nn::score(engine_.data(), events[i], predictions[i]);
+      const double loss = nn::score(engine_.data(), member.plan->objective(), events[i], predictions[i]);
       if (!std::isfinite(loss)) {
         member.state = Member::State::diverged;
       } else if (loss < member.best_loss) {
@@ -178,6 +183,7 @@ class CohortTraining {
   const engines::Supervisor& supervisor_;
   std::vector<Member> members_;
   std::vector<std::uint32_t> events_;
+  std::vector<std::uint32_t> keys_;
   std::vector<nn::Step<float>> steps_;
   std::unique_ptr<Cohort> cohort_;
 };

@@ -1,7 +1,7 @@
 #include "worker/engines/torch/device_dataset.hpp"
 
 #include <ATen/ops/from_blob.h>
-#include <c10/core/InferenceMode.h>
+#include <c10/core/GradMode.h>
 
 #include <algorithm>
 
@@ -33,7 +33,7 @@ std::vector<float> extras_table(const data::Dataset& data) {
 
 void with_libtorch(const Work& work) {
   try {
-    const c10::InferenceMode no_autograd;
+    const c10::NoGradGuard no_autograd;
     work();
   } catch (const c10::Error& error) {
     if (is_lack_of_memory(error.what_without_backtrace())) throw std::bad_alloc();

@@ -10,7 +10,7 @@
 
 namespace qrace::libtorch {
 
-/// Calls `work` without autograd's bookkeeping. Our shapes are checked, so an error from LibTorch is the machine's: it
+/// Calls `work` with autograd switched off. Our shapes are checked, so an error from LibTorch is the machine's: it
 /// becomes std::bad_alloc or a MachineError.
 void with_libtorch(const Work& work);
 

@@ -34,6 +34,11 @@ class TorchCohort final : public host_loop::Cohort {
   void begin_epoch(const host_loop::Epoch& epoch) override {
     batch_size_ = static_cast<std::int64_t>(epoch.batch_size);
     rule_ = epoch.rule;
+    objective_ = epoch.objective;
+    if (!epoch.keys.empty()) {
+      const std::vector<std::int64_t> keys(epoch.keys.begin(), epoch.keys.end());
+      keys_ = dataset_.upload(std::span(keys), at::kLong, stack_.members());
+    }
     events_ = dataset_.upload(epoch.events, at::kInt, stack_.members());
     steps_ = dataset_.upload(epoch.steps, at::kFloat, 1).view({-1, stack_.members(), kStepFields});
     dataset_.submit([&] { stack_.penalties().zero_(); });
@@ -43,15 +48,18 @@ class TorchCohort final : public host_loop::Cohort {
     if (batch % kMostQueuedBatches == 0) dataset_.wait();
     dataset_.submit([&] {
       const auto number = static_cast<std::int64_t>(batch);
-      const Tensor events = events_.slice(1, number * batch_size_, (number + 1) * batch_size_);
-      const Tensor steps = steps_.select(0, number);
-      if (recorded_ && recorded_->events.sizes() == events.sizes()) {
-        recorded_->events.copy_(events);
-        recorded_->steps.copy_(steps);
+      const auto part = [&](const Tensor& all) {
+        return all.defined() ? all.slice(1, number * batch_size_, (number + 1) * batch_size_) : all;
+      };
+      const Stack::Batch next{part(events_), part(keys_), steps_.select(0, number)};
+      if (recorded_ && recorded_->batch.events.sizes() == next.events.sizes()) {
+        recorded_->batch.events.copy_(next.events);
+        if (next.keys.defined()) recorded_->batch.keys.copy_(next.keys);
+        recorded_->batch.steps.copy_(next.steps);
         recorded_->replay();
       } else {
-        stack_.train(events, rule_, steps);
-        if (!recorded_) recorded_ = record(events.clone(), steps.clone());
+        stack_.train(next, objective_, rule_);
+        if (!recorded_) recorded_ = record(next);
       }
     });
   }
@@ -59,22 +67,24 @@ class TorchCohort final : public host_loop::Cohort {
   std::vector<double> end_epoch() override { return dataset_.download<double>(stack_.penalties()); }
 
   std::vector<float> forward(std::span<const std::uint32_t> events) override {
-    traces_.clear();
+    pass_ = {};
     const Tensor chosen = dataset_.upload(events, at::kInt, stack_.members());
-    dataset_.submit([&] { traces_ = stack_.forward(chosen); });
-    return dataset_.download<float>(traces_.back().out);
+    dataset_.submit([&] { pass_ = stack_.forward(chosen); });
+    return dataset_.download<float>(pass_.outputs);
   }
 
   void descend(std::span<const float> gradient, nn::UpdateRule rule, std::span<const nn::Step<float>> steps) override {
-    const Tensor at_outputs = dataset_.upload(gradient, at::kFloat, 1).view(traces_.back().out.sizes());
+    const Tensor at_outputs = dataset_.upload(gradient, at::kFloat, 1).view(pass_.outputs.sizes());
     const Tensor own_steps = dataset_.upload(steps, at::kFloat, stack_.members());
-    dataset_.submit([&] { stack_.descend(traces_, at_outputs, rule, own_steps); });
+    dataset_.submit([&] { stack_.descend(pass_, at_outputs, rule, own_steps); });
   }
 
   std::size_t slice_size() const override { return slice_size_; }
 
   std::vector<float> weights(std::size_t member) const override {
-    return dataset_.download<float>(stack_.weights().select(0, static_cast<std::int64_t>(member)));
+    Tensor own;
+    dataset_.submit([&] { own = stack_.weights(static_cast<std::int64_t>(member)); });
+    return dataset_.download<float>(own);
   }
 
   void keep(std::span<const std::size_t> members) override {
@@ -84,28 +94,32 @@ class TorchCohort final : public host_loop::Cohort {
   }
 
  private:
-  /// A step on a whole batch, which takes its events and its Steps from fixed places.
+  /// A step on a whole batch, which takes its events, its keys and its Steps from fixed places.
   struct RecordedStep {
-    Tensor events;
-    Tensor steps;
+    Stack::Batch batch;
     Work replay;
   };
 
   /// The step sees only copies. So on a CPU too it goes stale as a CUDA graph would, and the tests there can tell.
-  RecordedStep record(const Tensor& events, const Tensor& steps) const {
-    return {events, steps,
-            dataset_.record([stack = stack_, rule = rule_, events, steps] { stack.train(events, rule, steps); })};
+  RecordedStep record(const Stack::Batch& like) const {
+    const Stack::Batch batch{like.events.clone(), like.keys.defined() ? like.keys.clone() : Tensor(),
+                             like.steps.clone()};
+    return {batch, dataset_.record([stack = stack_, objective = objective_, rule = rule_, batch] {
+              stack.train(batch, objective, rule);
+            })};
   }
 
   const DeviceDataset& dataset_;
   Stack stack_;
   std::size_t slice_size_ = 1;
-  std::vector<Trace> traces_;  ///< Of the last `forward`.
+  Pass pass_;  ///< Of the last `forward`.
   std::optional<RecordedStep> recorded_;
   // The epoch under way.
   std::int64_t batch_size_ = 1;
   nn::UpdateRule rule_ = nn::UpdateRule::adam;
+  nn::Objective objective_;
   Tensor events_;
+  Tensor keys_;
   Tensor steps_;
 };
 

@@ -1,17 +1,22 @@
 #include "worker/engines/torch/layers.hpp"
 
 #include <ATen/TensorOperators.h>
+#include <ATen/ops/abs.h>
+#include <ATen/ops/arange.h>
+#include <ATen/ops/avg_pool2d.h>
 #include <ATen/ops/bmm.h>
 #include <ATen/ops/cat.h>
-#include <ATen/ops/exp.h>
-#include <ATen/ops/expm1.h>
-#include <ATen/ops/max_pool2d_with_indices.h>
-#include <ATen/ops/max_pool2d_with_indices_backward.h>
-#include <ATen/ops/sigmoid.h>
-#include <ATen/ops/special_ndtr.h>
+#include <ATen/ops/constant_pad_nd.h>
+#include <ATen/ops/elu.h>
+#include <ATen/ops/gelu.h>
+#include <ATen/ops/leaky_relu.h>
+#include <ATen/ops/log1p.h>
+#include <ATen/ops/max_pool2d.h>
+#include <ATen/ops/silu.h>
 #include <ATen/ops/sqrt.h>
-#include <ATen/ops/tanh.h>
 #include <ATen/ops/where.h>
+#include <c10/core/GradMode.h>
+#include <torch/csrc/autograd/autograd.h>
 
 #include <algorithm>
 
@@ -19,149 +24,195 @@ namespace qrace::libtorch {
 namespace {
 
 using at::Tensor;
+using Kind = nn::Layer::Kind;
 
 #include "worker/nn/formulas-inl.hpp"
 
-/// A layer's parts of the weights, or of their gradient. The last two broadcast over the rows of sums.
-struct Parts {
-  Parts(const nn::Layer& layer, const Tensor& all) {
-    const auto part = [&](std::int64_t first, std::int64_t rows, std::int64_t columns) {
-      return all.narrow(1, first, rows * columns).view({all.size(0), rows, columns});
-    };
-    matrix = part(layer.first_weight, layer.units(), layer.fan_in());
-    biases = part(layer.first_bias(), 1, layer.biases());
-    slopes = part(layer.first_slope(), 1, layer.slopes());
-  }
+/// 32-bit words for noise.hpp. LibTorch has no unsigned arithmetic, so they are the low halves of 64-bit integers.
+struct Words {
+  static constexpr std::int64_t kLow = 0xffff'ffff;
 
+  Words operator^(const Words& other) const { return {bits.bitwise_xor(other.bits)}; }
+  Words operator>>(int count) const { return {bits.bitwise_right_shift(count)}; }
+  Words operator+(unsigned term) const { return {(bits + std::int64_t{term}).bitwise_and(kLow)}; }
+  Words operator*(unsigned factor) const { return {(bits * std::int64_t{factor}).bitwise_and(kLow)}; }
+
+  Tensor bits;
+};
+
+/// A layer's parts of the weights. The last two broadcast over rows of channels.
+struct Parts {
   Tensor matrix;
   Tensor biases;
   Tensor slopes;
 };
 
-/// One image for each member and event, as [image][height][width][channel].
-Tensor as_images(const Tensor& values, data::Shape shape) {
-  return values.reshape({-1, shape.height, shape.width, shape.channels});
+/// Makes each part a leaf of its own, since the gradient of a slice would be as large as all the weights.
+Parts take_parts(const nn::Layer& layer, const Tensor& weights, std::vector<Tensor>& leaves) {
+  const auto part = [&](std::int64_t first, std::int64_t rows, std::int64_t columns) {
+    if (rows * columns == 0) return Tensor();
+    const Tensor view = weights.narrow(1, first, rows * columns).view({weights.size(0), rows, columns});
+    return leaves.emplace_back(view.detach().requires_grad_());
+  };
+  return {part(layer.first_weight, layer.units(), layer.fan_in()), part(layer.first_bias(), 1, layer.biases()),
+          part(layer.first_slope(), 1, layer.slopes())};
 }
 
-/// The same in LibTorch's order of axes, without a copy.
-Tensor channels_first(const Tensor& values, data::Shape shape) {
-  return as_images(values, shape).permute({0, 3, 1, 2});
+/// [member][event and position][channel]
+Tensor as_rows(const Tensor& values, const nn::Grid& grid) {
+  return values.reshape({values.size(0), -1, grid.channels});
 }
-Tensor channels_last(const Tensor& images) { return images.permute({0, 2, 3, 1}); }
 
-/// [member][event and position][row, column and channel]
+/// [member and event][height][width][depth][channel]
+Tensor as_volumes(const Tensor& values, const nn::Grid& grid) {
+  return values.reshape({-1, grid.height, grid.width, grid.depth, grid.channels});
+}
+
+/// [member][event and position][row, column, depth and channel]
 Tensor patches_of(const nn::Layer& layer, const Tensor& values) {
-  return as_images(values, layer.in)
-      .unfold(1, layer.size, 1)
-      .unfold(2, layer.size, 1)
-      .permute({0, 1, 2, 4, 5, 3})
-      .reshape({values.size(0), -1, static_cast<std::int64_t>(layer.fan_in())});
+  Tensor volumes = as_volumes(values, layer.in);
+  if (const int side = layer.padding, ends = layer.depth_padding; side > 0 || ends > 0) {
+    volumes = at::constant_pad_nd(volumes, {0, 0, ends, ends, side, side, side, side});
+  }
+  volumes = volumes.unfold(1, layer.size, layer.stride).unfold(2, layer.size, layer.stride);
+  // A kernel as deep as its input has one place along the depth, and needs no third unfolding.
+  const Tensor patches =
+      layer.depth_size == volumes.size(3)
+          ? volumes.permute({0, 1, 2, 5, 6, 3, 4})
+          : volumes.unfold(3, layer.depth_size, layer.depth_stride).permute({0, 1, 2, 3, 5, 6, 7, 4});
+  return patches.reshape({values.size(0), -1, static_cast<std::int64_t>(layer.fan_in())});
 }
 
-/// Adds the gradients of overlapping patches up.
-Tensor fold_patches(const nn::Layer& layer, const Tensor& gradient) {
-  const Tensor patches =
-      gradient.view({-1, layer.out.height, layer.out.width, layer.size, layer.size, layer.in.channels});
-  Tensor images = patches.new_zeros({patches.size(0), layer.in.height, layer.in.width, layer.in.channels});
-  for (int row = 0; row < layer.size; ++row) {
-    for (int column = 0; column < layer.size; ++column) {
-      images.narrow(1, row, layer.out.height)
-          .narrow(2, column, layer.out.width)
-          .add_(patches.select(3, row).select(3, column));
-    }
+/// Pools across the grid and then along the depth. LibTorch's 3-D pooling would add gradients up in no fixed order.
+Tensor pool(const nn::Layer& layer, const Tensor& values) {
+  const bool largest = layer.kind == Kind::pool;
+  const Tensor images = as_volumes(values, layer.in).flatten(3).permute({0, 3, 1, 2});
+  Tensor pooled =
+      (largest ? at::max_pool2d(images, layer.size, layer.stride) : at::avg_pool2d(images, layer.size, layer.stride))
+          .permute({0, 2, 3, 1});
+  if (layer.depth_size == 1 && layer.depth_stride == 1) return pooled;
+  const Tensor windows =
+      pooled.reshape({-1, layer.in.depth, layer.in.channels}).unfold(1, layer.depth_size, layer.depth_stride);
+  return largest ? std::get<0>(windows.max(3)) : windows.mean(3);
+}
+
+Tensor global_pool(const nn::Layer& layer, const Tensor& values) {
+  const Tensor positions = as_volumes(values, layer.in).flatten(1, 3);
+  return layer.kind == Kind::global_pool ? std::get<0>(positions.max(1)) : positions.mean(1);
+}
+
+Tensor batch_normalised(const nn::Layer& layer, const Tensor& rows, const Tensor& statistics, bool trains) {
+  const std::int64_t channels = layer.in.channels;
+  const auto first = static_cast<std::int64_t>(layer.first_statistic);
+  const Tensor running_mean = statistics.narrow(1, first, channels).unsqueeze(1);
+  const Tensor running_variance = statistics.narrow(1, first + channels, channels).unsqueeze(1);
+  if (!trains) return (rows - running_mean) * (running_variance + nn::kNormEpsilon).rsqrt();
+
+  const Tensor mean = rows.mean(1, true);
+  const Tensor centred = rows - mean;
+  const Tensor variance = centred.square().mean(1, true);
+  if (const auto count = static_cast<double>(rows.size(1)); count > 1) {
+    const c10::NoGradGuard no_autograd;
+    running_mean.lerp_(mean, nn::kNormMomentum);
+    running_variance.lerp_(variance * (count / (count - 1)), nn::kNormMomentum);
   }
-  return images;
+  return centred * (variance + nn::kNormEpsilon).rsqrt();
+}
+
+Tensor layer_normalised(const Tensor& values) {
+  const Tensor centred = values - values.mean(2, true);
+  return centred * (centred.square().mean(2, true) + nn::kNormEpsilon).rsqrt();
+}
+
+Tensor dropped(const nn::Layer& layer, unsigned number, const Tensor& values, const Tensor& keys) {
+  const Words draws = nn::dropout_draw(nn::layer_key(Words{keys.unsqueeze(2)}, number),
+                                       Words{at::arange(values.size(2), keys.options())});
+  const Tensor kept = draws.bits >= std::int64_t{nn::dropout_threshold(layer.rate)};
+  return values * (kept.to(at::kFloat) * nn::dropout_gain(layer.rate));
+}
+
+Tensor activate(nn::Activation activation, const Tensor& rows, const Tensor& slopes) {
+  switch (activation) {
+    case nn::Activation::relu:
+      return rows.relu();
+    case nn::Activation::leaky_relu:
+      return at::leaky_relu(rows, nn::kLeakySlope);
+    case nn::Activation::prelu:
+      return at::where(rows > 0, rows, slopes * rows);
+    case nn::Activation::elu:
+      return at::elu(rows);
+    case nn::Activation::gelu:
+      return at::gelu(rows);
+    case nn::Activation::tanh:
+      return rows.tanh();
+    case nn::Activation::sigmoid:
+      return rows.sigmoid();
+    case nn::Activation::silu:
+      return at::silu(rows);
+    default:
+      return rows;
+  }
 }
 
 /// The activation that ends the numbered layer. One that commutes with the pooling after it waits for that, which
 /// leaves it fewer values.
-nn::Activation activation_after(const nn::Architecture& architecture, std::size_t number) {
+nn::Activation activation_after(const nn::Architecture& architecture, int number) {
   const auto& layers = architecture.layers;
-  const auto waits = [&](std::size_t i) {
-    return i + 1 < layers.size() && layers[i + 1].kind == nn::Layer::Kind::pool &&
-           nn::never_falls(layers[i].activation);
+  const auto waits = [&](int i) {
+    return i >= 0 && layers[i].kind != Kind::pool && architecture.only_feeds_next(i) &&
+           layers[i + 1].kind == Kind::pool && nn::never_falls(layers[i].activation);
   };
-  if (number > 0 && waits(number - 1)) return layers[number - 1].activation;
+  if (waits(number - 1)) return layers[number - 1].activation;
   return waits(number) ? nn::Activation::identity : layers[number].activation;
-}
-
-Trace forward_weighted(const nn::Layer& layer, const Parts& parts, const Tensor& values) {
-  Trace trace{.in = layer.kind == nn::Layer::Kind::conv ? patches_of(layer, values) : values};
-  trace.sums = at::bmm(trace.in, parts.matrix.transpose(1, 2));
-  if (layer.biases() > 0) trace.sums.add_(parts.biases);
-  return trace;
-}
-
-Trace forward_pool(const nn::Layer& layer, const Tensor& values) {
-  Trace trace{.in = channels_first(values, layer.in)};
-  std::tie(trace.sums, trace.places) = at::max_pool2d_with_indices(trace.in, layer.size, layer.stride);
-  trace.sums = channels_last(trace.sums);
-  return trace;
-}
-
-/// Fills a layer's `gradients`, from those at its outputs and at its sums.
-void backward_weighted(const nn::Layer& layer, const Trace& trace, const Tensor& at_out, const Tensor& at_sums,
-                       const Parts& gradients) {
-  gradients.matrix.copy_(at::bmm(at_sums.transpose(1, 2), trace.in));
-  if (layer.biases() > 0) gradients.biases.copy_(at_sums.sum(1, true));
-  if (layer.slopes() > 0) gradients.slopes.copy_(slope_gradient(at_out, trace.sums).sum(1, true));
 }
 
 }  // namespace
 
-std::vector<Trace> forward(const nn::Architecture& architecture, const Tensor& weights, Tensor values,
-                           const Tensor& extras) {
-  const std::int64_t members = values.size(0);
-  const std::int64_t events = values.size(1);
-  std::vector<Trace> traces;
-  for (const nn::Layer& layer : architecture.layers) {
-    if (layer.kind == nn::Layer::Kind::append) {
-      const auto count = static_cast<std::int64_t>(layer.extras.size());
-      traces.push_back({.out = at::cat({values, extras.narrow(2, layer.extras.front(), count)}, 2)});
-    } else {
-      const Parts parts(layer, weights);
-      Trace trace =
-          layer.kind == nn::Layer::Kind::pool ? forward_pool(layer, values) : forward_weighted(layer, parts, values);
-      trace.out = nn::with_constant<nn::Activation::identity>(
-          activation_after(architecture, traces.size()),
-          [&](auto kind) { return activated<kind()>(trace.sums, parts.slopes); });
-      traces.push_back(std::move(trace));
-    }
-    values = traces.back().out.reshape({members, events, -1});
-  }
-  traces.push_back({.out = values});
-  return traces;
+Tensor scaled_cells(const nn::Architecture& architecture, const Tensor& cells) {
+  return nn::with_constant<nn::CellScaling::sqrt>(
+      architecture.cell_scaling, [&](auto kind) { return scaled_cell<kind()>(cells, architecture.log_offset); });
 }
 
-Tensor backward(const nn::Architecture& architecture, const Tensor& weights, const std::vector<Trace>& traces,
-                Tensor gradient) {
-  const std::int64_t members = gradient.size(0);
-  const std::int64_t events = gradient.size(1);
-  Tensor result = weights.new_empty(weights.sizes());
-  for (std::size_t i = architecture.layers.size(); i-- > 0;) {
-    const nn::Layer& layer = architecture.layers[i];
-    const Trace& trace = traces[i];
-    if (layer.kind == nn::Layer::Kind::append) {
-      gradient = gradient.narrow(2, 0, static_cast<std::int64_t>(layer.in.cells()));
-      continue;
+Pass forward(const nn::Architecture& architecture, const Tensor& weights, const Tensor& statistics,
+             const Inputs& inputs) {
+  const c10::AutoGradMode autograd(true);
+  Pass pass;
+  std::vector<Tensor> values{inputs.cells};  // And then the output of each layer.
+  for (int number = 0; number <= architecture.last(); ++number) {
+    const nn::Layer& layer = architecture.layers[number];
+    const Parts parts = take_parts(layer, weights, pass.parts);
+    const Tensor in = values[layer.input + 1];
+    Tensor out = in;
+    if (layer.is_linear()) {
+      out = at::bmm(layer.kind == Kind::conv ? patches_of(layer, in) : in, parts.matrix.transpose(1, 2));
+    } else if (layer.is_norm()) {
+      out = layer.kind == Kind::batch_norm ? batch_normalised(layer, as_rows(in, layer.in), statistics, inputs.trains)
+                                           : as_rows(layer_normalised(in), layer.in);
+      out = out * parts.matrix.transpose(1, 2);
+    } else if (layer.kind == Kind::pool || layer.kind == Kind::avg_pool) {
+      out = pool(layer, in);
+    } else if (layer.kind == Kind::global_pool || layer.kind == Kind::global_avg_pool) {
+      out = global_pool(layer, in);
+    } else if (layer.kind == Kind::append) {
+      out = at::cat({in, inputs.extras.narrow(2, layer.extras.front(), std::ssize(layer.extras))}, 2);
+    } else if (layer.kind == Kind::add) {
+      out = in + values[layer.shortcut + 1];
+    } else if (inputs.trains) {
+      out = dropped(layer, number, in, inputs.keys);
     }
-    const Parts parts(layer, weights);
-    const Tensor at_out = gradient.reshape(trace.sums.sizes());
-    const Tensor at_sums = nn::with_constant<nn::Activation::identity>(
-        activation_after(architecture, i),
-        [&](auto kind) { return input_gradient<kind()>(at_out, trace.sums, trace.out, parts.slopes); });
-    if (layer.kind == nn::Layer::Kind::pool) {
-      gradient = channels_last(at::max_pool2d_with_indices_backward(
-          channels_first(at_sums, layer.out), trace.in, layer.size, layer.stride, 0, 1, false, trace.places));
-    } else {
-      backward_weighted(layer, trace, at_out, at_sums, Parts(layer, result));
-      if (layer.first_weight == 0) break;  // Nothing below needs a gradient.
-      gradient = at::bmm(at_sums, parts.matrix);
-      if (layer.kind == nn::Layer::Kind::conv) gradient = fold_patches(layer, gradient);
-    }
-    gradient = gradient.reshape({members, events, -1});
+    out = out.reshape({in.size(0), -1, layer.out.channels});
+    if (layer.bias) out = out + parts.biases;
+    out = activate(activation_after(architecture, number), out, parts.slopes);
+    values.push_back(out.reshape({in.size(0), in.size(1), -1}));
   }
-  return result;
+  pass.outputs = values.back();
+  return pass;
+}
+
+Tensor backward(const Pass& pass, const Tensor& gradient) {
+  std::vector<Tensor> parts = torch::autograd::grad({pass.outputs}, pass.parts, {gradient});
+  for (Tensor& part : parts) part = part.flatten(1);
+  return at::cat(parts, 1);
 }
 
 void update(nn::UpdateRule rule, const Tensor& steps, const Tensor& gradient, const Parameters& parameters) {
@@ -177,19 +228,19 @@ void update(nn::UpdateRule rule, const Tensor& steps, const Tensor& gradient, co
 }
 
 Footprint footprint(const nn::Architecture& architecture) {
-  // In copies of the weights, and of the widest tensor: what is kept, and what formulas hold while they are worked out.
+  // In copies of the weights, and of the widest tensor: what is kept, and what operators hold while they work.
   constexpr std::size_t kWeightCopies = 12;
   constexpr std::size_t kWidestCopies = 5;
   std::size_t widest = architecture.input.cells();
-  std::size_t traced = widest;
+  std::size_t kept = widest;
   for (const nn::Layer& layer : architecture.layers) {
-    const std::size_t patches = layer.units() > 0 ? layer.out.cells() / layer.units() * layer.fan_in() : 0;
+    const std::size_t patches = layer.is_linear() ? layer.out.positions() * layer.fan_in() : 0;
     widest = std::max({widest, layer.out.cells(), patches});
-    // The place of a pooling's winner takes two floats.
-    traced += patches + (layer.kind == nn::Layer::Kind::pool ? 4 : 2) * layer.out.cells();
+    // The place of a pooling's winner takes two floats, as does a draw of dropout.
+    kept += patches + (layer.is_linear() ? 2 : 4) * layer.out.cells();
   }
-  return {sizeof(float) * kWeightCopies * architecture.weight_count(),
-          sizeof(float) * (traced + kWidestCopies * widest), widest};
+  return {sizeof(float) * kWeightCopies * architecture.weight_count(), sizeof(float) * (kept + kWidestCopies * widest),
+          widest};
 }
 
 }  // namespace qrace::libtorch

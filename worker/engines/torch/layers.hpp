@@ -7,27 +7,33 @@
 #include "worker/nn/architecture.hpp"
 #include "worker/nn/optimizer.hpp"
 
-// The layers of a cohort in LibTorch's operators, on any device. The first axis of every tensor counts members, so a
+// The graph of a cohort in LibTorch's operators, on any device. The first axis of every tensor counts members, so a
 // product is a `bmm`, and no operator mixes two members. Values are [member][event][flattened features], and weights
-// [member][weight]. The backward pass is written out, which keeps every step a fixed list of operators.
+// [member][weight]. Autograd takes the backward pass. No operator waits for the device, so a step can be recorded.
 namespace qrace::libtorch {
 
-/// What a layer's backward pass needs of its forward pass.
-struct Trace {
-  at::Tensor in;    ///< For a convolution, its patches.
-  at::Tensor sums;  ///< Before the activation.
-  at::Tensor out;
-  at::Tensor places;  ///< Of the winners of a pooling.
+/// The inputs of a pass, scaled.
+struct Inputs {
+  at::Tensor cells;
+  at::Tensor extras;  ///< May be undefined if no layer appends any.
+  bool trains = false;
+  at::Tensor keys;  ///< [member][event], as 64-bit integers; only for training with dropout.
 };
 
-/// A trace for each layer, and a last one whose `out` is the outputs.
-/// `extras` is [member][event][column], and may be undefined if no layer appends any.
-std::vector<Trace> forward(const nn::Architecture& architecture, const at::Tensor& weights, at::Tensor values,
-                           const at::Tensor& extras);
+/// A forward pass, with what autograd needs to take it back.
+struct Pass {
+  at::Tensor outputs;
+  std::vector<at::Tensor> parts;  ///< Of the weights, in their order.
+};
+
+at::Tensor scaled_cells(const nn::Architecture& architecture, const at::Tensor& cells);
+
+/// Training changes `statistics` in place.
+Pass forward(const nn::Architecture& architecture, const at::Tensor& weights, const at::Tensor& statistics,
+             const Inputs& inputs);
 
 /// The gradient of the weights, from that of the outputs.
-at::Tensor backward(const nn::Architecture& architecture, const at::Tensor& weights, const std::vector<Trace>& traces,
-                    at::Tensor gradient);
+at::Tensor backward(const Pass& pass, const at::Tensor& gradient);
 
 /// The weights of a cohort, with the optimiser's state.
 struct Parameters {

@@ -1,12 +1,19 @@
 #include "worker/families/network/recipe.hpp"
 
+#include <algorithm>
+#include <array>
+#include <string_view>
+
 #include "common/base/settings.hpp"
+#include "worker/data/spec.hpp"
 
 namespace qrace::network {
 namespace {
 
 constexpr double kMostEpochs = 1e6;
 constexpr double kLargestBatch = 1e9;
+constexpr std::array<std::string_view, 6> kAugmentationNames{"none",  "flip_width", "flip_height",
+                                                             "flips", "rotations",  "flips_and_rotations"};
 
 void read_stopping(Settings& settings, Recipe& recipe) {
   if (!settings.has("patience")) {
@@ -27,6 +34,55 @@ void read_stopping(Settings& settings, Recipe& recipe) {
   }
 }
 
+/// A choice that is recorded only where it differs from `usual`, so that it renames no other candidate.
+template <class Enum>
+Enum unusual_choice(Settings& settings, std::string_view key, std::span<const std::string_view> names, Enum usual) {
+  if (!settings.has(key)) return usual;
+  return Settings(settings).choice(key, names, usual) == usual ? usual : settings.choice(key, names, usual);
+}
+
+void read_objective(Settings& settings, const data::DataLayout& data, Recipe& recipe) {
+  recipe.loss = unusual_choice(settings, "loss", data::kLossNames, data.loss);
+  if (recipe.loss != data.loss && (data::classifies(recipe.loss) || data::classifies(data.loss))) {
+    throw SettingError("loss", R"("loss" is "{}" here and "{}" in [data]; only the losses of a regression can differ)",
+                       name_of(recipe.loss), name_of(data.loss));
+  }
+}
+
+void read_cell_scaling(Settings& settings, nn::Architecture& architecture) {
+  architecture.cell_scaling = unusual_choice(settings, "cell_scaling", nn::kCellScalingNames, nn::CellScaling::none);
+  constexpr Range kOffsets{.least = 1e-30, .most = 1e30};
+  if (architecture.cell_scaling == nn::CellScaling::log) {
+    architecture.log_offset = static_cast<float>(settings.number("log_offset", kOffsets, 1));
+  } else if (settings.has("log_offset")) {
+    // A grid may cross it with the other scalings, and those candidates then merge.
+    if (!settings.has("cell_scaling")) throw SettingError("log_offset", R"("log_offset" needs cell_scaling = "log")");
+    Settings(settings).number("log_offset", kOffsets);
+  }
+}
+
+void read_augmentation(Settings& settings, nn::Architecture& architecture) {
+  architecture.augmentation = unusual_choice(settings, "augment", kAugmentationNames, nn::Augmentation::none);
+  const auto [height, width, channels] = architecture.input;
+  if (architecture.augmentation != nn::Augmentation::none && height * width == 1) {
+    throw SettingError("augment",
+                       R"("augment" needs a grid of cells, and the inputs are flat; give `shape` in [data])");
+  }
+  if (architecture.augmentation >= nn::Augmentation::rotations && height != width) {
+    throw SettingError("augment", R"(rotations need a square grid, and this is {} × {}; use augment = "flips")", height,
+                       width);
+  }
+}
+
+void check_batch_norm(const Recipe& recipe) {
+  const auto gets_one_value = [&](const nn::Layer& layer) {
+    return layer.kind == nn::Layer::Kind::batch_norm &&
+           layer.in.positions() * std::min(recipe.batches.size, recipe.fit_size()) == 1;
+  };
+  if (std::ranges::none_of(recipe.architecture.layers, gets_one_value)) return;
+  throw SettingError("batch_size", "batchnorm needs more than one event a batch; use a larger batch, or layernorm");
+}
+
 }  // namespace
 
 Recipe read_recipe(Settings& settings, const data::DataLayout& data) {
@@ -36,6 +92,10 @@ Recipe read_recipe(Settings& settings, const data::DataLayout& data) {
   recipe.batches.size = settings.whole("batch_size", {.least = 1, .most = kLargestBatch}, recipe.batches.size);
   recipe.batches.epochs = settings.whole("epochs", {.least = 1, .most = kMostEpochs}, recipe.batches.epochs);
   read_stopping(settings, recipe);
+  read_objective(settings, data, recipe);
+  read_cell_scaling(settings, recipe.architecture);
+  read_augmentation(settings, recipe.architecture);
+  check_batch_norm(recipe);
   return recipe;
 }
 

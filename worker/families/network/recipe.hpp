@@ -11,7 +11,8 @@ struct Recipe {
   nn::OptimizerSpec optimizer;
   families::Sampling sampling;
   engines::BatchSpec batches;
-  std::size_t validation_size = 0;  ///< The events of the subsample that decide on stopping and are not trained on.
+  data::Loss loss = data::Loss::rmse;  ///< As TrainingPlan::loss.
+  std::size_t validation_size = 0;     ///< The events of the subsample that decide on stopping and are not trained on.
 
   std::size_t fit_size() const { return sampling.train_size - validation_size; }
 };

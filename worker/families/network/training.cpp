@@ -24,10 +24,12 @@ models::TrainedSum score_result(const engines::Engine& engine, const protocol::S
 }  // namespace
 
 std::string cohort_key(const Recipe& recipe) {
-  return fmt::format("network {}; {} {} {} {} {}", recipe.architecture.text,
-                     fmt::underlying(recipe.architecture.activation),
-                     fmt::underlying(nn::rule_of(recipe.optimizer.optimizer)), recipe.batches.size, recipe.fit_size(),
-                     recipe.validation_size);
+  const nn::Architecture& architecture = recipe.architecture;
+  return fmt::format("network {}; {} {} {} {} {}; {} {} {} {} {}", architecture.text,
+                     fmt::underlying(architecture.activation), fmt::underlying(nn::rule_of(recipe.optimizer.optimizer)),
+                     recipe.batches.size, recipe.fit_size(), recipe.validation_size, fmt::underlying(recipe.loss),
+                     fmt::underlying(architecture.cell_scaling), architecture.log_offset, architecture.log_targets,
+                     fmt::underlying(architecture.augmentation));
 }
 
 engines::TrainingPlan make_plan(engines::Engine& engine, const Training& training) {
@@ -35,11 +37,14 @@ engines::TrainingPlan make_plan(engines::Engine& engine, const Training& trainin
   engines::TrainingPlan plan{.test = metrics::scored_events(engine.data(), scoring),
                              .optimizer = recipe.optimizer,
                              .batches = recipe.batches,
-                             .shuffle = Random(recipe.sampling.subsample_seed(seed))};
+                             .shuffle = Random(recipe.sampling.subsample_seed(seed)),
+                             .loss = recipe.loss,
+                             .noise = split(recipe.sampling.subsample_seed(seed), "noise")};
   plan.fit = families::draw_subsample(engine.data(), recipe.sampling.train_size, plan.shuffle);
   plan.validate.assign(plan.fit.data() + recipe.fit_size(), plan.fit.data() + plan.fit.size());
   plan.fit.resize(recipe.fit_size());
-  plan.initial = {recipe.architecture, nn::learn_scaling(engine.data(), engine.extras(), plan.fit),
+  plan.initial = {recipe.architecture,
+                  nn::learn_scaling(engine.data(), engine.extras(), plan.fit, recipe.architecture, recipe.loss),
                   nn::initial_weights(recipe.architecture, recipe.sampling.weights_seed(seed))};
   return plan;
 }
