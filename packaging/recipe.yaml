@@ -10,7 +10,7 @@ build:
   number: 0
   script:
     - cmake -S . -B build -G Ninja $CMAKE_ARGS -DCMAKE_INSTALL_PREFIX=$PREFIX -DCMAKE_PREFIX_PATH=$PREFIX
-      -DCMAKE_CXX_FLAGS_RELEASE=-O2 -DBUILD_TESTING=OFF
+      -DCMAKE_CXX_FLAGS_RELEASE=-O2 -DBUILD_TESTING=OFF -DPython3_EXECUTABLE=$PYTHON
     - cmake --build build --parallel $CPU_COUNT
     - cmake --install build
 
@@ -28,11 +28,22 @@ requirements:
     - tomlplusplus 3.*
     - nlohmann_json 3.12.*
     - fmt 12.*
+    - eigen
+    - libonnx 1.*
+    - python 3.13.*
+  run:
+    - python 3.13.*
+    - cuda-nvrtc 12.9.*
+    - cloudpickle >=3
+    - h5py >=3.5
+    - numpy >=1.24
+    - pandas >=2
 
 tests:
   - script:
       - qrace --version
       - qrace run $PREFIX/share/qrace/examples/quickstart.toml --max-runs 10
+      - python -c "import qrace; assert qrace.race(lambda seed, x:x + seed / 2**31, dict(x=[0, 9])).winner['x'] == 0"
 
 about:
   summary: Races candidate models and certifies the one to trust

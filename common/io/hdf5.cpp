@@ -40,7 +40,10 @@ H5::H5File open_hdf5(const std::filesystem::path& file) {
   try {
     return {file.string(), H5F_ACC_RDONLY, H5::FileCreatPropList::DEFAULT, access};
   } catch (const H5::Exception&) {
-    if (H5Fis_hdf5(file.c_str()) <= 0) throw InputError("{}: not an HDF5 file", file.string());
+    if (H5Fis_hdf5(file.c_str()) <= 0) {
+      throw InputError("{}: not an HDF5 file; for data in npz, ROOT or pandas files, see `qrace convert --help`",
+                       file.string());
+    }
     throw InputError("{}: this HDF5 file is truncated, damaged or still being written; copy it again", file.string());
   }
 }

@@ -23,6 +23,7 @@ extern const Command plan_command;
 extern const Command replay_command;
 extern const Command verify_command;
 extern const Command inspect_command;
+extern const Command convert_command;
 extern const Command export_command;
 extern const Command predict_command;
 
@@ -30,8 +31,8 @@ namespace {
 
 std::vector<Command> commands() {
   return {
-      run_command,    status_command,  report_command, plan_command,    replay_command,
-      verify_command, inspect_command, export_command, predict_command,
+      run_command,    status_command,  report_command,  plan_command,   replay_command,
+      verify_command, inspect_command, convert_command, export_command, predict_command,
   };
 }
 
