@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <chrono>
 #include <map>
 
 #include "common/base/bytes.hpp"
@@ -20,7 +19,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kMagic = "qrace journal";
-constexpr auto kLongestQuiet = std::chrono::minutes(2);
 
 /// The first frame of a segment, after kMagic.
 struct Header {
@@ -158,14 +156,7 @@ void Journal::remove_segments(std::uint32_t end) const {
   }
 }
 
-bool Journal::has_writer() const {
-  if (const auto held = is_locked(lock_file())) return *held;
-  const auto numbers = segment_numbers();
-  if (numbers.empty()) return false;
-  std::error_code gone;
-  const auto touched = fs::last_write_time(segment_file(numbers.back()), gone);
-  return !gone && fs::file_time_type::clock::now() - touched < kLongestQuiet;
-}
+bool Journal::has_writer() const { return has_live_owner(lock_file()); }
 
 io::File begin_segment(const fs::path& file, const Log& log) {
   const auto identity = race_identity(log);

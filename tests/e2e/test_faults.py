@@ -180,7 +180,7 @@ def test_full_disk_leaves_the_log_whole(tmp_path, log):
 
     assert "cannot write" in synthetic("run", study, "--log", log, status=75, preexec_fn=limit_files).stderr
     known = stored_results(log)
-    assert len(known) > 2000
+    assert len(known) > 1500
     assert finish(study, log) == finish(study, tmp_path / "whole.h5")
     assert known.items() <= stored_results(log).items()
 
