@@ -4,6 +4,7 @@
 
 #include "common/platform/module.hpp"
 #include "common/platform/node.hpp"
+#include "common/platform/watchdog.hpp"
 #include "common/protocol/channel.hpp"
 
 namespace qrace::mpi {
@@ -27,8 +28,10 @@ class World {
   virtual void abort(ExitStatus status) = 0;
 };
 
-/// Loads and initialises MPI. A process may do so once, on its main thread.
-inline std::unique_ptr<World> join_world() {
+/// Loads and initialises MPI. A process may do so once, on its main thread. If that takes more than `seconds` the
+/// process exits: under ULFM, the survivors of a rank that dies while MPI starts would wait for ever.
+inline std::unique_ptr<World> join_world(double seconds) {
+  const platform::Watchdog watchdog(seconds, "a rank may have died, since starting MPI");
   return std::unique_ptr<World>(
       reinterpret_cast<World* (*)()>(platform::load_module("libqrace_mpi.so", "qrace_join_world"))());
 }

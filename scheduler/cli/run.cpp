@@ -46,7 +46,7 @@ ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& api)
   const Stopwatch watch;
   const std::filesystem::path study_file = options["STUDY"].as<std::string>();
   const auto run_options = read_options(options, study_file);
-  return with_workers(api, [&](WorkerPool& pool) {
+  const auto lead = [&](WorkerPool& pool) {
     const auto [log, error] = run_study(study::read_study(study_file, api.read_data), run_options, pool, watch);
     if (error && error->status != exit_resumable) throw_error(*error);
     if (wants_json(options)) {
@@ -58,7 +58,8 @@ ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& api)
     std::fflush(stdout);
     fmt::print(stderr, "qrace: {}. Run the same command to resume.\n", error->message);
     return exit_resumable;
-  });
+  };
+  return with_workers(api, lead, run_options.workers.worker_timeout);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "scheduler/coordinator/launch.hpp"
 
+#include <algorithm>
 #include <cstdio>
 #include <future>
 
@@ -10,6 +11,10 @@
 
 namespace qrace {
 namespace {
+
+// A large job can take minutes to start MPI.
+constexpr double kTimeoutsToStart = 5;
+constexpr double kLeastSecondsToStart = 15;
 
 ExitStatus lead_to_the_end(WorkerPool& pool, const std::function<ExitStatus(WorkerPool&)>& lead) {
   try {
@@ -39,14 +44,15 @@ ExitStatus run_alone(const protocol::WorkerApi& api, const std::function<ExitSta
 
 }  // namespace
 
-ExitStatus with_workers(const protocol::WorkerApi& api, const std::function<ExitStatus(WorkerPool&)>& lead) {
+ExitStatus with_workers(const protocol::WorkerApi& api, const std::function<ExitStatus(WorkerPool&)>& lead,
+                        double worker_timeout) {
   platform::catch_stop_signals();
   if (!platform::launched_for_mpi()) {
     platform::check_world_size(1);
     return run_alone(api, lead);
   }
 
-  const auto world = mpi::join_world();
+  const auto world = mpi::join_world(std::max(kLeastSecondsToStart, kTimeoutsToStart * worker_timeout));
   auto status = exit_failure;
   if (world->size() == 1) {
     status = run_alone(api, [&](WorkerPool& pool) { return platform::check_world_size(1), lead(pool); });
