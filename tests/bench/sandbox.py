@@ -18,6 +18,23 @@ def can_sandbox(*programs: str) -> bool:
     return found and subprocess.run([*UNSHARE, "true"], capture_output=True, check=False).returncode == 0
 
 
+# Three more hosts, 198.18.0.2 to 198.18.0.4, each a network namespace of that name. cable2 to cable4 lead to them.
+HOSTS = """
+mount -t tmpfs none /run
+ip link add bridge type bridge
+ip address add 198.18.0.1/24 dev bridge
+ip link set bridge up
+for i in 2 3 4; do
+  ip netns add 198.18.0.$i
+  ip link add cable$i type veth peer name eth0 netns 198.18.0.$i
+  ip link set cable$i master bridge up
+  ip -n 198.18.0.$i address add 198.18.0.$i/24 dev eth0
+  ip -n 198.18.0.$i link set eth0 up
+  ip -n 198.18.0.$i link set lo up
+done
+"""
+
+
 @dataclass
 class Sandbox:
     init: int

@@ -5,24 +5,9 @@ import re
 
 import pytest
 from races import certificate, finish, racing, stored_results, wait_for, write_study
-from sandbox import can_sandbox, sandbox
+from sandbox import HOSTS, can_sandbox, sandbox
 
 pytestmark = pytest.mark.skipif(not can_sandbox(), reason="needs root and iproute2")
-
-NETWORK = """
-mount -t tmpfs none /run
-ip link add bridge type bridge
-ip address add 198.18.0.1/24 dev bridge
-ip link set bridge up
-for i in 2 3 4; do
-  ip netns add 198.18.0.$i
-  ip link add cable$i type veth peer name eth0 netns 198.18.0.$i
-  ip link set cable$i master bridge up
-  ip -n 198.18.0.$i address add 198.18.0.$i/24 dev eth0
-  ip -n 198.18.0.$i link set eth0 up
-  ip -n 198.18.0.$i link set lo up
-done
-"""
 
 # What mpirun runs in place of ssh.
 AGENT = """#!/bin/sh
@@ -44,7 +29,7 @@ def test_race_outlives_a_host_that_is_cut_off(tmp_path):
         "PRTE_MCA_plm_ssh_no_tree_spawn": "1",
     }
     with sandbox() as box:
-        box.run("sh", "-ec", NETWORK)
+        box.run("sh", "-ec", HOSTS)
         hosts = "198.18.0.1:1,198.18.0.2:2,198.18.0.3:2,198.18.0.4:2"
         launcher = [
             *box.entering(tmp_path),
