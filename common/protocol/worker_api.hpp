@@ -5,6 +5,7 @@
 
 #include "common/platform/node.hpp"
 #include "common/protocol/channel.hpp"
+#include "common/protocol/events_request.hpp"
 #include "common/protocol/inventory.hpp"
 #include "common/protocol/models.hpp"
 #include "common/study/study.hpp"
@@ -22,6 +23,7 @@ struct WorkerApi {
   std::function<ExitStatus(Channel& channel, platform::Node& node)> serve;
   std::function<Retrained(const RetrainRequest& request)> retrain;
   std::function<Predicted(const PredictRequest& request)> predict;
+  std::function<std::size_t(const EventsRequest& request)> write_events;
 };
 
 }  // namespace qrace::protocol

@@ -7,6 +7,7 @@
 #include "worker/runtime/apply.hpp"
 #include "worker/runtime/retrain.hpp"
 #include "worker/runtime/setup.hpp"
+#include "worker/runtime/write_events.hpp"
 
 namespace qrace::runtime {
 namespace {
@@ -30,6 +31,7 @@ protocol::WorkerApi make_worker_api() {
   api.take_inventory = data::take_inventory;
   api.retrain = retrain;
   api.predict = apply_model;
+  api.write_events = write_events;
   return api;
 }
 

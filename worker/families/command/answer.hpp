@@ -10,6 +10,9 @@
 
 namespace qrace::command {
 
+/// In place of "loss", in the answer of a command whose predictions qrace scores.
+inline constexpr const char* kPredictedKey = "predicted";
+
 /// The number that is all of `text`, "nan" and "inf" included.
 std::optional<double> parse_number(const std::string& text);
 

@@ -2,6 +2,7 @@
 
 #include "common/base/text.hpp"
 #include "common/study/template.hpp"
+#include "worker/families/command/data_exchange.hpp"
 #include "worker/families/command/trainer.hpp"
 
 namespace qrace::command {
@@ -31,7 +32,7 @@ void read_field(Settings& settings, const std::string& field, bool is_persistent
 }
 
 /// The parameters are the command as it was written and the keys that fill it. A persistent one is sent every key.
-study::CandidateTraits read(Settings& settings, const data::DataLayout* /*data*/) {
+study::CandidateTraits read(Settings& settings, const data::DataLayout* data) {
   const bool is_persistent = settings.flag("persistent", false);
   bool varies = has_own_randomness(settings) || is_persistent;
   for (const auto& key : settings.unread()) {
@@ -53,10 +54,12 @@ study::CandidateTraits read(Settings& settings, const data::DataLayout* /*data*/
         R"("command" never names {{seed}}, so all its runs may be one and the same training; )"
         R"(pass it, as in "--seed={{seed}}", or set own_randomness = true if the trainer draws a new seed each time)");
   }
+  const bool predicts = settings.has(kPredictsKey) && settings.flag(kPredictsKey);
+  auto traits = predicts ? read_exchange(settings, data, is_persistent) : study::CandidateTraits{};
   if (is_persistent) {
     for (const auto& key : settings.unread()) read_as_written(settings, key);
   }
-  return {};
+  return traits;
 }
 
 }  // namespace

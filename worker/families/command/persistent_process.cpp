@@ -57,7 +57,7 @@ std::optional<protocol::Outcome> PersistentProcess::try_once(const Request& requ
   silence_ = {};
   ticks_.reset();
 
-  auto outcome = await(request.wanted, is_fresh ? 0 : grace_);
+  auto outcome = await(request, is_fresh ? 0 : grace_);
   ++served_;
   if (!outcome) return {};
   if (is_fresh) grace_ = std::min(watch.seconds(), kLongestGraceSeconds);
@@ -66,18 +66,18 @@ std::optional<protocol::Outcome> PersistentProcess::try_once(const Request& requ
   return request.wanted() ? outcome : std::nullopt;
 }
 
-std::optional<protocol::Outcome> PersistentProcess::await(const std::function<bool()>& wanted, double grace) {
+std::optional<protocol::Outcome> PersistentProcess::await(const Request& request, double grace) {
   std::optional<protocol::Outcome> outcome;
   std::optional<Stopwatch> since_unwanted;
   std::optional<Stopwatch> since_closed;
   while (!outcome) {
-    if (!since_unwanted && !wanted()) since_unwanted.emplace();
+    if (!since_unwanted && !request.wanted()) since_unwanted.emplace();
     if (since_unwanted && (since_unwanted->seconds() >= grace || platform::stop_signal())) {
       child_.kill();
       break;
     }
     const auto status = child_.poll([&](std::string_view line) {
-      if (!outcome) outcome = hear(line);
+      if (!outcome) outcome = hear(line, request);
     });
     if (outcome) break;
     if (status) return failure(*status);
@@ -91,11 +91,11 @@ std::optional<protocol::Outcome> PersistentProcess::await(const std::function<bo
 }
 
 /// The id keeps a line of a trainer's own log, which may well hold a "loss", from being taken for an answer.
-std::optional<protocol::Outcome> PersistentProcess::hear(std::string_view line) {
+std::optional<protocol::Outcome> PersistentProcess::hear(std::string_view line, const Request& request) {
   const auto object = find_object(line);
-  if (object && is_answer(*object) && has_id(*object, id_)) {
+  if (object && (is_answer(*object) || (request.score && object->contains(kPredictedKey))) && has_id(*object, id_)) {
     has_answered_ = true;
-    return reader_.from_object(*object);
+    return request.score ? request.score(*object) : reader_.from_object(*object);
   }
   const bool is_likely_answer = parse_number(std::string(line)) || line.starts_with("{'id'") ||
                                 line.starts_with("{\"id\"") ||

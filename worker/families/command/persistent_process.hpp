@@ -19,7 +19,8 @@ struct Request {
   Json body;  ///< All but its id.
   bool needs_fresh_process = false;
   std::function<bool()> wanted;
-  std::function<void()> prepare;  ///< Called before each try.
+  std::function<void()> prepare;                               ///< Called before each try.
+  std::function<protocol::Outcome(const Json& answer)> score;  ///< Set if qrace scores the run's predictions.
 };
 
 /// A command that serves many runs. It is started again after any failure, which may have left it unsound.
@@ -38,8 +39,8 @@ class PersistentProcess {
  private:
   std::optional<protocol::Outcome> try_once(const Request& request);
   /// An unwanted run may go on for `grace` seconds, about the cost of starting again.
-  std::optional<protocol::Outcome> await(const std::function<bool()>& wanted, double grace);
-  std::optional<protocol::Outcome> hear(std::string_view line);
+  std::optional<protocol::Outcome> await(const Request& request, double grace);
+  std::optional<protocol::Outcome> hear(std::string_view line, const Request& request);
   void check_not_deadlocked();
   [[noreturn]] void refuse(std::string_view what_happened);
 

@@ -7,6 +7,7 @@
 
 #include "common/platform/signals.hpp"
 #include "common/study/template.hpp"
+#include "worker/families/command/data_exchange.hpp"
 #include "worker/families/command/one_shot_output.hpp"
 #include "worker/families/command/persistent_process.hpp"
 
@@ -50,7 +51,8 @@ class CommandTrainer final : public protocol::Trainer {
         outputs_(std::filesystem::current_path() / context.output_directory),
         environment_(command_environment(own_environment(), context)),
         reader_(environment_, context.maximize),
-        child_(environment_, directory_) {}
+        child_(environment_, directory_),
+        events_(context.data ? families::SharedEvents::of(*context.data) : nullptr) {}
 
   void train(std::span<const protocol::Job> jobs, protocol::Supervisor& supervisor) override {
     for (std::size_t i = 0; i < jobs.size(); ++i) {
@@ -98,10 +100,20 @@ class CommandTrainer final : public protocol::Trainer {
     }
     for (const char* key : {"family", "command", "persistent"}) parameters.erase(key);
     request["parameters"] = std::move(parameters);
-    return resident_for(words).run({.body = std::move(request),
-                                    .needs_fresh_process = job.attempt == protocol::Attempt::repeat,
-                                    .wanted = [&] { return supervisor.wanted(position); },
-                                    .prepare = prepare});
+    Request asked{.body = std::move(request),
+                  .needs_fresh_process = job.attempt == protocol::Attempt::repeat,
+                  .wanted = [&] { return supervisor.wanted(position); },
+                  .prepare = prepare};
+    std::optional<DataExchange> exchange;
+    if (asked.body["parameters"].value(kPredictsKey, false)) {
+      exchange.emplace(*events_, job).add_to(asked.body);
+      asked.prepare = [&] {
+        exchange->clear_predictions();
+        prepare();
+      };
+      asked.score = [&](const Json& answer) { return exchange->score(answer, reader_); };
+    }
+    return resident_for(words).run(asked);
   }
 
   std::optional<protocol::Outcome> run_once(const Words& words, protocol::Attempt attempt,
@@ -142,7 +154,8 @@ class CommandTrainer final : public protocol::Trainer {
   Environment environment_;
   AnswerReader reader_;
   Child child_;
-  std::list<PersistentProcess> residents_;  ///< The latest used first.
+  std::shared_ptr<families::SharedEvents> events_;  ///< Null without [data].
+  std::list<PersistentProcess> residents_;          ///< The latest used first.
 };
 
 }  // namespace

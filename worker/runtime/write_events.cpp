@@ -1,0 +1,50 @@
+#include "worker/runtime/write_events.hpp"
+
+#include <string>
+#include <vector>
+
+#include "common/io/hdf5_archive.hpp"
+#include "common/io/output_check.hpp"
+#include "common/platform/private_memory.hpp"
+#include "worker/data/event_arrays.hpp"
+#include "worker/data/load.hpp"
+
+namespace qrace::runtime {
+namespace {
+
+constexpr std::string_view kFormat = "qrace events";
+
+void write_array(const H5::Group& root, const data::EventArray& array, std::span<const std::uint32_t> events) {
+  std::vector<float> values;
+  array.gather(events, [&](std::span<const float> rows) { values.insert(values.end(), rows.begin(), rows.end()); });
+  const auto shape = array.shape_of(events.size());
+  const std::vector<hsize_t> lengths(shape.begin(), shape.end());
+  const H5::DataSpace space(static_cast<int>(lengths.size()), lengths.data());
+  const auto dataset = root.createDataSet(array.name, H5::PredType::NATIVE_FLOAT, space);
+  if (!values.empty()) dataset.write(values.data(), H5::PredType::NATIVE_FLOAT);
+}
+
+}  // namespace
+
+std::size_t write_events(const protocol::EventsRequest& request) {
+  io::check_output(request.out, "out", {kFormat});
+  const auto& study = request.study;
+  platform::PrivateMemory memory;
+  const auto loaded =
+      data::load_data(data::read_data_spec(study.settings.at("data")), study.file.parent_path(), study.seed, memory);
+  if (fmt::format("{:016x}", loaded.fingerprint) != request.data_fingerprint) {
+    throw InputError("{}: the values in its [data] are not those of the race; restore them", study.file.string());
+  }
+  const data::Dataset& data = loaded.dataset;
+  const auto events = std::array{data.pool, data.test, data.holdout}[static_cast<std::size_t>(request.split)];
+  io::OutputFile out(request.out);
+  io::write_archive(out, [&](const io::ArchiveWriter& root) {
+    root.attribute("format", std::string(kFormat));
+    root.column("index", std::vector(events.begin(), events.end()));
+    for (const auto& array : data::event_arrays(data)) write_array(root.handle(), array, events);
+  });
+  out.commit();
+  return events.size();
+}
+
+}  // namespace qrace::runtime
