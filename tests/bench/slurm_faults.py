@@ -1,6 +1,6 @@
 """One sbatch on a Slurm of three nodes, through a node's death, a preemption and Slurm's own time limit.
 
-It needs root, and takes about five minutes, nearly all of them asleep.
+It needs root, and takes about eight minutes, nearly all of them asleep.
 usage: ./dev exec python tests/bench/slurm_faults.py [cpu-srun.sbatch | cpu-mpirun.sbatch]
 """
 
