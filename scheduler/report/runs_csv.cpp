@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "common/base/text.hpp"
+#include "scheduler/report/measures.hpp"
 #include "scheduler/report/phrases.hpp"
 
 namespace qrace {
@@ -22,6 +23,7 @@ std::string header(const std::vector<ParameterColumn>& columns, const Log& log) 
   };
   for (const auto& column : columns) add(column.key, "parameter_");
   for (const auto& [name, values] : log.metrics) add(name, "metric_");
+  if (has_weights(log.study)) add("weights", "model_");
   std::ranges::transform(names, names.begin(), csv_text);
   return fmt::format("{}\n", fmt::join(names, ","));
 }
@@ -46,6 +48,7 @@ void write_runs_csv(const Digest& digest, const std::function<void(std::string_v
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](std::size_t row) { return log.runs[row].run; });
 
+  const bool weighed = has_weights(log.study);
   std::string line;
   for (const auto row : order) {
     const auto* run = &log.runs[row];
@@ -59,6 +62,8 @@ void write_runs_csv(const Digest& digest, const std::function<void(std::string_v
       line += ',';
       if (!std::isnan(values[row])) fmt::format_to(std::back_inserter(line), FMT_COMPILE("{}"), values[row]);
     }
+    if (weighed) line += ',';
+    if (const auto count = log.study.candidates[candidate].weight_count) line += std::to_string(count);
     write(line += '\n');
   }
 }

@@ -53,7 +53,7 @@ def write_all(log, folder):
     page = (folder / "page.html").read_text()
     plots = {}
     for file in (folder / "plots").iterdir():
-        assert file.read_text() in page
+        assert file.read_text().split("<title>")[1] in page
         image = ElementTree.parse(file).getroot()
         numbers = " ".join(value for element in image.iter() for value in element.attrib.values())
         assert not re.search("nan|inf", numbers), file
@@ -97,6 +97,36 @@ def test_a_live_or_interrupted_race_has_a_report(tmp_path):
 def test_odd_losses_give_sound_plots(tmp_path, keys):
     synthetic("run", races.write_study(tmp_path, **keys), "--log", tmp_path / "run.h5")
     assert "cost" in write_all(tmp_path / "run.h5", tmp_path)[0]
+
+
+def test_rivals_are_named_by_what_differs_and_hopeless_ones_leave_the_axis_alone(tmp_path):
+    plots = write_all(make_log(tmp_path, level=[1, 1.1, 1000], spread=0.02, diverging=0), tmp_path)[0]
+    assert {"level 1", "level 1.1", "level 1000", "winner", "rivals"} <= set(plots["rivals"])
+    for name in ("rivals", "failures", "effect-1-level"):
+        ticks = [float(text) for text in plots[name] if re.fullmatch(r"\d+\.\d+", text)]
+        assert len(ticks) > 3
+        assert max(ticks) < 15
+
+
+def test_a_maximised_score_is_never_shown_as_its_negative(tmp_path):
+    study, log = tmp_path / "study.toml", tmp_path / "run.h5"
+    script = 'echo "{{\\"loss\\": $1$2, \\"size\\": 7}}"'
+    command = json.dumps(["sh", "-c", script, "sh", "{auc}", "{seed}"])
+    study.write_text(
+        '[guarantee]\ndirection = "maximize"\nideal = 1\n'
+        f'[[candidates]]\nfamily = "command"\nauc = ["0.98500", "0.99500"]\ncommand = {command}\n'
+    )
+    result = qrace_json("run", study, "--log", log)
+    assert result["parameters"]["auc"] == "0.99500"
+    assert 0.995 < result["loss_bound"] < 0.99501
+    plots, rows = write_all(log, tmp_path)
+    assert all(0.985 < float(row["loss"]) < 0.996 for row in rows)
+    shown = [" ".join(texts) for texts in plots.values()] + [(tmp_path / "page.html").read_text().split("<section")[0]]
+    for command in (["report"], ["verify"], ["replay"], ["export", "--out", tmp_path / "out"]):
+        shown += [qrace(command[0], log, *command[1:], *form).stdout for form in ([], ["--json"])]
+    assert not re.search(r"-0\.9", " ".join(shown))
+    table = qrace_json("replay", tmp_path / "runs.csv", "--direction", "maximize", "--ideal", 1)
+    assert table["races"][0]["winner"] == qrace_json("replay", log)["races"][0]["winner"] == result["winner"]
 
 
 def test_the_csv_holds_every_run_exactly(log, tmp_path):
@@ -239,7 +269,7 @@ def search(tab, words):
     tab.call("Input.insertText", text=words)
 
 
-CLIPPED_LABELS = """[...document.querySelectorAll("svg text")].filter((text) => {
+CLIPPED_LABELS = """[...document.querySelectorAll("svg text:not(.key text)")].filter((text) => {
   const [inner, outer] = [text, text.ownerSVGElement].map((element) => element.getBoundingClientRect());
   return inner.left < outer.left - 1 || inner.right > outer.right + 1 || inner.top < outer.top - 1;
 }).map((text) => text.textContent)"""
@@ -250,7 +280,7 @@ def test_the_page_opens_with_the_certificate_and_fits_the_window(tab, log, tmp_p
     show(tab, log, tmp_path, width)
     assert texts(tab, "h1")[0].startswith("Certified at 95% confidence")
     assert texts(tab, "#citation") == [qrace_json("report", log)["citation"]]
-    assert "not simultaneous intervals" in texts(tab, "#candidates .note")[0]
+    assert "not simultaneous intervals" in texts(tab, "#candidates .note")[1]
     assert tab.run("document.documentElement.scrollWidth") <= width
     assert tab.run(CLIPPED_LABELS) == []
 
@@ -262,7 +292,7 @@ def test_the_table_sorts_searches_and_turns_pages(tab, log, tmp_path):
     assert cells(tab, "fate")[0] == "winner"
     click(tab, "Next")
     assert cells(tab, "name") == ranking[25:]
-    assert all(fate.startswith("eliminated: ") for fate in cells(tab, "fate"))
+    assert set(cells(tab, "fate")) == {"eliminated"}
     assert all(map(int, cells(tab, "left in round")))
 
     click(tab, "level")
@@ -272,6 +302,9 @@ def test_the_table_sorts_searches_and_turns_pages(tab, log, tmp_path):
     assert (cells(tab, "level"), cells(tab, "spread")) == (["1"] * 2, ["0.02"] * 2)
     search(tab, ranking[30][:7])
     assert cells(tab, "name") == [ranking[30]]
+    for query, count in {"fate=eliminated": 39, "level = 1e1": 4, "level>=10, spread != 0.1": 4, "runs<0": 0}.items():
+        search(tab, query)
+        assert texts(tab, "[role=status]")[0].endswith(f"of {count}" if count else "matches"), query
     search(tab, "nothing-like-this")
     assert texts(tab, "[role=status]") == ["No candidate matches"]
 
@@ -281,7 +314,22 @@ def test_a_plot_can_be_saved_from_the_page(tab, log, tmp_path):
     tab.call("Browser.setDownloadBehavior", behavior="allow", downloadPath=str(tmp_path))
     tab.run("document.querySelector('#bounds a').click()")
     races.wait_for(lambda: (tmp_path / "bounds.svg").exists() and (tmp_path / "bounds.svg").stat().st_size)
-    assert "least floor" in ElementTree.parse(tmp_path / "bounds.svg").getroot().itertext()
+    image = ElementTree.parse(tmp_path / "bounds.svg").getroot()
+    assert "best possible" in image.itertext()
+    key = image.find("{*}g[@class='key']")
+    assert "the race ends when they meet" in " ".join(key.itertext())
+    assert float(key[-1].get("y")) < float(image.get("viewBox").split()[3]) == float(image.get("height"))
+
+
+def test_printing_shows_every_row_and_scrolling_keeps_the_names(tab, log, tmp_path):
+    show(tab, log, tmp_path, 360)
+    place = "document.querySelector('td').getBoundingClientRect().left"
+    before = tab.run(place)
+    assert tab.run("(document.querySelector('.scroll').scrollLeft = 300, document.querySelector('.scroll').scrollLeft)")
+    assert tab.run(place) == before
+    tab.run("addEventListener('beforeprint', () => window.printed = document.querySelectorAll('tbody tr').length)")
+    tab.call("Page.printToPDF")
+    assert (tab.run("window.printed"), len(cells(tab, "name"))) == (40, 25)
 
 
 def test_hostile_texts_stay_text_in_the_page(tab, hostile_log, tmp_path):

@@ -35,7 +35,7 @@ def test_finished_race_is_one_plain_file(tmp_path, log):
     result = finish(write_study(tmp_path), log, launcher=mpirun(3))
     assert sorted(path.name for path in tmp_path.iterdir()) == ["run.h5", "study.toml"]
     with h5py.File(log) as file:
-        assert file.attrs["format_version"] == 1
+        assert file.attrs["format_version"] == 2
         assert file["study"].attrs["text"] == (tmp_path / "study.toml").read_text()
         assert file["runs/counted"][:].sum() == result["runs"]
         assert set(file["runs/rank"]) == {1, 2}

@@ -1,5 +1,6 @@
 // How the loss depends on each axis of the study.
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <cctype>
 #include <cmath>
 #include <map>
@@ -19,6 +20,7 @@ constexpr std::size_t kLongestKey = 32;
 constexpr std::size_t kRanges = 8;
 /// The letters that fit side by side under a plot.
 constexpr std::size_t kLettersAcross = 54;
+constexpr double kHopeless = 20;
 constexpr std::uint64_t kRunsForSpread = 8;
 constexpr std::array kLineColours{kBlue, kRed, kGreen, kOrange, kPurple, kSky};
 
@@ -28,9 +30,12 @@ struct Row {
   bool has_front = false;
 };
 
-std::string label_of(const Json& value) {
-  if (value.is_null()) return "not set";
-  return value.is_number_float() ? fmt::format("{:.4g}", value.get<double>()) : describe_value(value);
+/// A template stands for several values, so its variables are set apart: "conv‹width›".
+std::string level_label(const Json& value) {
+  auto label = label_of(value);
+  boost::replace_all(label, "{", "‹");
+  boost::replace_all(label, "}", "›");
+  return label;
 }
 
 /// The race trains good candidates more often, so only the instances that all have show the field without bias.
@@ -49,7 +54,7 @@ std::vector<Row> rows_of(const Digest& digest, const ParameterColumn& axis, std:
   for (std::size_t first = 0, level = 0; level < axis.levels.size(); ++level) {
     if (row_of(level + 1) == row_of(level)) continue;
     rows[row_of(level)].label =
-        label_of(axis.levels[first]) + (first < level ? "–" + label_of(axis.levels[level]) : "");
+        level_label(axis.levels[first]) + (first < level ? "–" + level_label(axis.levels[level]) : "");
     first = level + 1;
   }
   std::vector<std::vector<double>> pools(rows.size());
@@ -81,14 +86,16 @@ Plot draw_rows(const ParameterColumn& axis, const std::vector<Row>& rows, const 
 }
 
 /// One scale for all the plots, so that their effects can be compared.
-Scale shared_scale(const study::Study& study, const std::vector<std::vector<Row>>& tables) {
+Scale shared_scale(const Digest& digest, const std::vector<std::vector<Row>>& tables) {
   std::vector<double> extent;
   for (const auto& rows : tables) {
     for (const auto& [label, box, has_front] : rows) {
       extent.insert(extent.end(), {box.least, box.lower, box.median, box.upper, std::min(box.greatest, box.fence())});
     }
   }
-  return fitted_scale(loss_title(study), extent);
+  const double limit = hopeless_from(digest, kHopeless);
+  std::erase_if(extent, [&](double loss) { return loss > limit; });
+  return loss_scale(digest.log.study, extent);
 }
 
 std::string file_stem(std::size_t number, const std::string& key) {
@@ -106,7 +113,7 @@ std::vector<Figure> effect_figures(const Digest& digest) {
   const auto axes = std::span(digest.columns.axes).first(std::min(digest.columns.axes.size(), kMostAxes));
   std::vector<std::vector<Row>> tables;
   for (const auto& axis : axes) tables.push_back(rows_of(digest, axis, instances));
-  const auto losses = shared_scale(digest.log.study, tables);
+  const auto losses = shared_scale(digest, tables);
   for (const auto& axis : axes) {
     auto& rows = tables[figures.size()];
     auto caption = fmt::format("Quartiles and extremes of every candidate's first {}{}.",
@@ -115,14 +122,21 @@ std::vector<Figure> effect_figures(const Digest& digest) {
     if (std::ranges::any_of(rows, [](const Row& row) { return row.box.failed > 0; })) {
       caption += " Percentages are of failed runs.";
     }
+    if (std::ranges::any_of(rows, [&](const Row& row) { return row.box.greatest > losses.high; })) {
+      caption += " An arrow stands for trainings that failed or lie beyond the plot.";
+    }
+    if (std::ranges::any_of(rows, [](const Row& row) { return row.label.find("‹") != std::string::npos; })) {
+      caption += " A ‹name› stands for each value of that parameter.";
+    }
     if (front_runner(digest.log)) caption += fmt::format(" Blue holds the {}.", front_title(digest.log));
     if (rows.size() > kMostRows) {
       caption += fmt::format(" Only the best {} of {} values are shown.", kMostRows, with_commas(rows.size()));
       std::ranges::stable_sort(rows, {}, [](const Row& row) { return std::pair(!row.has_front, row.box.median); });
       rows.resize(kMostRows);
     }
-    figures.push_back(
-        {file_stem(figures.size() + 1, axis.key), "Loss by " + axis.key, caption, draw_rows(axis, rows, losses)});
+    figures.push_back({file_stem(figures.size() + 1, axis.key),
+                       (study::maximizes(digest.log.study.config.guarantee) ? "Score by " : "Loss by ") + axis.key,
+                       caption, draw_rows(axis, rows, losses)});
   }
   return figures;
 }
@@ -142,18 +156,21 @@ std::optional<Figure> spread_figure(const Digest& digest) {
     spreads.push_back(box.upper - box.lower);
     lines[rest].push_back({sizes.back(), spreads.back()});
   }
-  Plot plot(fitted_scale("train_size", sizes), fitted_scale("Interquartile range of the loss", spreads));
+  const auto noun = value_name(digest.log.study.config.guarantee);
+  Plot plot(fitted_scale("train_size", sizes),
+            fitted_scale(fmt::format("Interquartile range of the {}", noun), spreads));
   const auto* colour = kLineColours.begin();
   for (auto& [label, points] : lines) {
     std::ranges::sort(points, {}, &Point::x);
     plot.line(points, {*colour, label});
     plot.dots(points, {*colour++, "", 7});
   }
-  return Figure{"spread", "The spread of the loss against the training size",
-                fmt::format("The width of the middle half of each candidate's losses, with a line for each of the best "
-                            "settings of the other parameters, up to {}.",
-                            kLineColours.size()),
-                std::move(plot)};
+  return Figure{
+      "spread", fmt::format("The spread of the {} against the training size", noun),
+      fmt::format("The width of the middle half of each candidate's trainings, with a line for each of the best "
+                  "settings of the other parameters, up to {}.",
+                  kLineColours.size()),
+      std::move(plot)};
 }
 
 }  // namespace qrace

@@ -68,7 +68,7 @@ std::optional<Figure> cost_figure(const Digest& digest) {
     plot.bar(row, runs[row], row == 0 ? kBlue : kGrey);
     plot.remark(row, with_commas(runs[row]));
   }
-  auto caption = cost_sentence(digest.log) + " The grey procedures guarantee nothing.";
+  auto caption = cost_sentence(digest.log) + ".";
   if (digest.log.runs.size() > summary.runs) {
     caption += fmt::format(" Workers finished {} more, which the race has not counted.",
                            with_commas(digest.log.runs.size() - summary.runs));

@@ -11,6 +11,8 @@
 namespace qrace {
 namespace {
 
+constexpr double kHopeless = 10;
+
 /// Each candidate's median over the trainings that gave a loss; +∞ if none did.
 std::vector<double> typical_losses(const Digest& digest) {
   std::vector<double> typical;
@@ -32,7 +34,10 @@ Plot scatter(const Digest& digest, std::span<const double> typical, Scale y,
     groups[(runs >= 10) + (runs >= 100)].push_back(point_of(candidate));
   }
   const double size = typical.size() > 500 ? 3 : 5.5;
-  Plot plot(fitted_scale("Typical " + loss_name(digest.log.study), typical), std::move(y));
+  std::vector<double> extent(typical.begin(), typical.end());
+  const double limit = hopeless_from(digest, kHopeless);
+  std::erase_if(extent, [&](double loss) { return loss > limit; });
+  Plot plot(loss_scale(digest.log.study, extent, "typical "), std::move(y));
   plot.dots(groups[0], {"#aaaaaa", "n < 10", size});
   plot.dots(groups[1], {kSky, "10 ≤ n < 100", size + 1});
   plot.dots(groups[2], {kBlue, "n ≥ 100", size + 2});
@@ -48,7 +53,13 @@ std::size_t count_with_loss(const Digest& digest) {
 
 std::string omission(const Digest& digest) {
   const auto missing = digest.ranking.size() - count_with_loss(digest);
-  return missing ? fmt::format(" Not shown: {} with no training that gave a loss.", counted(missing, "candidate")) : "";
+  const double limit = hopeless_from(digest, kHopeless);
+  const auto beyond =
+      std::ranges::count_if(typical_losses(digest), [&](double loss) { return loss > limit && loss < kInfinity; });
+  std::string text;
+  if (beyond > 0) text += fmt::format(" At the edge: {} far worse still.", counted(beyond, "candidate"));
+  if (missing > 0) text += fmt::format(" Not shown: {} whose trainings all failed.", counted(missing, "candidate"));
+  return text;
 }
 
 }  // namespace
@@ -58,15 +69,17 @@ std::optional<Figure> failures_figure(const Digest& digest) {
   const auto typical = typical_losses(digest);
   std::vector<double> shares(digest.boxes.size());
   for (const auto candidate : digest.ranking) {
-    const double limit = far_above(typical[candidate]);
+    const double ideal = digest.log.study.config.guarantee.ideal;
+    const double limit = ideal + far_above(typical[candidate] - ideal);
     const auto& losses = digest.losses[candidate];
     shares[candidate] =
         100.0 * std::ranges::count_if(losses, [&](double loss) { return loss > limit; }) / losses.size();
   }
   const double most = std::max(std::ranges::max(shares), 10.0);
-  return Figure{"failures", "Failure rate against typical loss",
-                "For each candidate, the share of its n trainings that failed or ended more than 50% above its own "
-                "typical loss, the median of those that did not fail. " +
+  return Figure{"failures",
+                fmt::format("Failure rate against typical {}", value_name(digest.log.study.config.guarantee)),
+                "For each candidate, the share of its n trainings that failed or ended more than 50% worse than its "
+                "typical one, the median of those that did not fail. " +
                     sampling_caveat(digest.log) + omission(digest),
                 scatter(digest, typical, linear_scale("Failed or far off (%)", -0.05 * most, 1.05 * most),
                         [&](std::uint32_t candidate) { return shares[candidate]; })};

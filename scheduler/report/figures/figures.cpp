@@ -1,6 +1,8 @@
 #include "scheduler/report/figures/figures.hpp"
 
+#include <algorithm>
 #include <cctype>
+#include <cmath>
 
 #include "scheduler/report/phrases.hpp"
 #include "scheduler/report/wording.hpp"
@@ -25,20 +27,23 @@ std::vector<Section> draw_figures(const Digest& digest) {
   return sections;
 }
 
-std::string loss_title(const study::Study& study) {
-  auto title = loss_name(study);
+Scale loss_scale(const study::Study& study, std::span<const double> losses, std::string_view prefix) {
+  auto title = fmt::format("{}{}", prefix, loss_name(study));
   title[0] = static_cast<char>(std::toupper(title[0]));
-  return title;
+  if (!study::maximizes(study.config.guarantee)) return fitted_scale(title, losses);
+  const auto fitted = fitted_scale(title, losses);
+  return negated(linear_scale(title, -fitted.high, -fitted.low));
 }
 
-std::string describe_axes(const Digest& digest, std::uint32_t candidate, const ParameterColumn* without) {
-  auto values = Json::object();
-  for (const auto& axis : digest.columns.axes) {
-    if (&axis != without && !axis.value_of(candidate).is_null()) values[axis.key] = axis.value_of(candidate);
-  }
-  return describe_parameters(values);
+double hopeless_from(const Digest& digest, double factor) {
+  if (digest.ranking.empty()) return kInfinity;
+  const auto& front = digest.boxes[digest.ranking[0]];
+  const double distance = std::abs(front.median - digest.log.study.config.guarantee.ideal);
+  // Where losses pass through the ideal, their distance from it is no measure of them, and their spread is.
+  const double unit = std::max(distance, 4 * (front.upper - front.lower));
+  return unit > 0 && unit < kInfinity ? front.median + (factor - 1) * unit : kInfinity;
 }
 
-Pen bound_pen(const Log& log) { return {kRed, "bound θ = " + format_bound(log), 1.8, true}; }
+Pen bound_pen(const Log& log) { return {kRed, "bound " + format_bound(log), 1.8, true}; }
 
 }  // namespace qrace

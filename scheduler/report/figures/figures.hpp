@@ -16,7 +16,8 @@ struct Figure {
   std::string caption;
   Plot plot;
 
-  std::string svg() const { return plot.svg(title); }
+  /// A file of its own, with the caption as its key.
+  std::string svg() const { return plot.svg(title, caption); }
 };
 
 struct Section {
@@ -47,13 +48,27 @@ std::optional<Figure> spread_figure(const Digest& digest);
 std::optional<Figure> cost_figure(const Digest& digest);
 std::optional<Figure> utilisation_figure(const Digest& digest);
 
-/// The title of a loss's axis: "Test loss (relative_rmse)".
-std::string loss_title(const study::Study& study);
+// names.cpp
+std::string label_of(const Json& value);
 
 /// A candidate's values on the study's axes, less the axis `without`: "optimizer adamw, width 8".
 std::string describe_axes(const Digest& digest, std::uint32_t candidate, const ParameterColumn* without = nullptr);
 
-/// The pen of θ, with its value in the legend.
+struct Names {
+  std::vector<std::string> labels;
+  std::string key;  ///< A sentence for the caption, if the labels need one.
+};
+/// Distinct labels, from the settings in which these candidates differ.
+Names name_by_difference(const Digest& digest, std::span<const std::uint32_t> candidates);
+
+// figures.cpp
+/// An axis that holds these losses, and is labelled with the user's own numbers: "Test loss (relative_rmse)".
+Scale loss_scale(const study::Study& study, std::span<const double> losses, std::string_view prefix = "");
+
+/// The loss past which a plot need not reach: `factor` times as far from the ideal as the front runner's median.
+double hopeless_from(const Digest& digest, double factor);
+
+/// The pen of the bound, with its value in the legend.
 Pen bound_pen(const Log& log);
 
 }  // namespace qrace

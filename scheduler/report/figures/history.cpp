@@ -2,8 +2,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/base/text.hpp"
 #include "scheduler/report/figures/figures.hpp"
 #include "scheduler/report/phrases.hpp"
+#include "scheduler/report/wording.hpp"
 
 namespace qrace {
 namespace {
@@ -34,7 +36,7 @@ std::optional<Figure> bounds_figure(const Digest& digest) {
   // Early thresholds are wild, and would hide the bounds if they set the scale.
   shown.push_back(std::ranges::min(thresholds, {}, &Point::y).y);
   shown.push_back(guarantee.target_loss.value_or(kInfinity));
-  const auto y = fitted_scale(loss_title(log.study), shown);
+  const auto y = loss_scale(log.study, shown);
   std::erase_if(thresholds, [&](Point threshold) { return threshold.y > y.high; });
 
   Plot plot(count_scale("Round", 1.03 * rounds.size()), y);
@@ -42,18 +44,17 @@ std::optional<Figure> bounds_figure(const Digest& digest) {
     plot.line(points, pen);
     plot.dots(points.size() > kMostDots ? points.last(1) : points, {pen.colour, "", 6});
   };
-  trace(bounds, {kRed, "bound θ", 2});
-  trace(floors, {kBlue, "least floor", 2});
+  trace(bounds, {kRed, "bound", 2});
+  trace(floors, {kBlue, "best possible", 2});
   plot.line(thresholds, {kGrey, "parking threshold", 1.1, true});
   if (const auto target = guarantee.target_loss) {
     plot.line(std::to_array<Point>({{0, *target}, {1.03 * rounds.size(), *target}}), {kGreen, "target", 1.4});
   }
-  return Figure{"bounds", "The bound and the floor close in",
-                fmt::format("The bound θ lies above the {} of the candidate that holds it, and the least floor below "
-                            "the best {} of any candidate. Both hold at every moment, with the certificate's "
-                            "confidence, and are drawn where they are finite. The threshold only decides whom to "
-                            "train next, and proves nothing.",
-                            criterion_name(guarantee), rival_criterion_name(guarantee)),
+  return Figure{"bounds", "The gap closes",
+                fmt::format("The leader's {} is no worse than the bound, and no candidate's {} is better than the best "
+                            "possible. Both hold at every moment, at {} confidence, and the race ends when they meet "
+                            "within the tolerance. The threshold only decides whom to train next.",
+                            criterion_name(guarantee), rival_criterion_name(guarantee), percent(guarantee.confidence)),
                 std::move(plot)};
 }
 
@@ -68,12 +69,19 @@ std::optional<Figure> survivors_figure(const Digest& digest) {
   std::vector<Point> parked{{0, height(0)}};
   std::vector<Point> racing{{0, candidates}};
   bool any_parked = false;
+  const auto front = front_runner(digest.log);
+  const auto* standing = front ? &digest.log.standing.candidates[*front] : nullptr;
   for (const auto& round : rounds) {
     const double number = survivors.size();
-    survivors.push_back({number, height(round.summary.survivors)});
-    parked.push_back({number, height(round.summary.parked)});
-    racing.push_back({number, height(round.summary.survivors - round.summary.parked)});
-    any_parked = any_parked || round.summary.parked > 0;
+    // The race counts its front runner out too, once that needs no more runs.
+    const bool front_is_out = standing && standing->fate == Fate::eliminated && number >= standing->last_round;
+    const bool is_end = is_final(digest.log.standing.summary.status) && &round == &rounds.back();
+    const double left = is_end ? front.has_value() : round.summary.survivors + front_is_out;
+    const double resting = is_end ? 0 : round.summary.parked;
+    survivors.push_back({number, height(left)});
+    parked.push_back({number, height(resting)});
+    racing.push_back({number, height(left - resting)});
+    any_parked = any_parked || resting > 0;
   }
   Plot plot(count_scale("Rounds finished", 1.03 * rounds.size()),
             many ? log_scale("Candidates", 0.7, 1.6 * candidates) : count_scale("Candidates", 1.08 * candidates));
@@ -82,6 +90,7 @@ std::optional<Figure> survivors_figure(const Digest& digest) {
     plot.steps(parked, {kOrange, "parked", 1.8, true});
     plot.steps(racing, {kGreen, "racing"});
   }
+  plot.dots(std::span(survivors).last(1), {kInk, "", 7});
   return Figure{"survivors", "Who is still in the race",
                 any_parked
                     ? "Survivors are the candidates not yet eliminated. The parked ones among them look too poor "

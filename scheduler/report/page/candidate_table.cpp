@@ -1,10 +1,14 @@
 #include "scheduler/report/page/candidate_table.hpp"
 
 #include <cmath>
+#include <numeric>
 #include <unordered_map>
 
+#include "scheduler/report/measures.hpp"
 #include "scheduler/report/phrases.hpp"
+#include "scheduler/report/rivals.hpp"
 #include "scheduler/report/text_report.hpp"
+#include "scheduler/report/wording.hpp"
 
 namespace qrace {
 namespace {
@@ -36,42 +40,7 @@ class TableBuilder {
   Json columns_ = Json::array();
 };
 
-}  // namespace
-
-std::string why_it_left(const Log& log, std::uint32_t candidate) {
-  const auto& standing = log.standing.candidates[candidate];
-  const auto& guarantee = log.study.config.guarantee;
-  const auto fate = fate_name(log, candidate);
-  if (fate == "parked") return "parked: poor so far";
-  if (fate != "eliminated") return std::string(fate);
-  if (!study::certifies(log.study.config)) return "eliminated: in the worse half";
-  if (standing.floor == kInfinity) return "eliminated: fails too often";
-  if (standing.floor > guarantee.target_loss.value_or(kInfinity)) return "eliminated: floor above the target";
-  if (standing.floor >= log.standing.summary.loss_bound) return "eliminated: floor ≥ θ";
-  return "eliminated: floor within tolerance";
-}
-
-Json candidate_table(const Digest& digest) {
-  const auto& log = digest.log;
-  const auto& standings = log.standing.candidates;
-  TableBuilder table(digest);
-  const auto add_losses = [&](std::string_view title, Rounding rounding, const auto& loss_of) {
-    table.add(title, true, [&](auto i) { return standings[i].runs ? format_loss(loss_of(i), rounding) : ""; });
-  };
-  table.add("name", false, [&](auto i) { return log.study.candidates[i].name; });
-  table.add("runs", true, [&](auto i) { return std::to_string(standings[i].runs); });
-  table.add("failed", true, [&](auto i) { return std::to_string(digest.boxes[i].failed); });
-  if (const auto criterion = criterion_name(log.study.config.guarantee); criterion != "median loss") {
-    add_losses(criterion, Rounding::nearest, [&](auto i) { return standings[i].score; });
-  }
-  add_losses("median loss", Rounding::nearest, [&](auto i) { return digest.boxes[i].median; });
-  if (study::certifies(log.study.config)) {
-    add_losses("ceiling", Rounding::up, [&](auto i) { return standings[i].ceiling; });
-    add_losses("floor", Rounding::down, [&](auto i) { return standings[i].floor; });
-  }
-  table.add("left in round", true,
-            [&](auto i) { return fate_name(log, i) == "eliminated" ? std::to_string(standings[i].last_round) : ""; });
-  table.add("fate", false, [&](auto i) { return why_it_left(log, i); });
+void add_parameters(TableBuilder& table, const Digest& digest) {
   for (const auto& column : digest.columns.parameters) {
     if (column.levels.size() < 2) continue;
     std::vector<std::string> texts;
@@ -79,6 +48,76 @@ Json candidate_table(const Digest& digest) {
     for (const auto& value : column.levels) texts.push_back(value.is_null() ? "" : describe_value(value));
     table.add(column.key, column.is_numeric(), [&](auto i) { return texts[column.level_of[i]]; });
   }
+}
+
+void add_measures(TableBuilder& table, const Log& log) {
+  if (has_weights(log.study)) {
+    table.add("weights", true, [&](auto i) {
+      const auto count = log.study.candidates[i].weight_count;
+      return count > 0 ? std::to_string(count) : "";
+    });
+  }
+  std::vector<std::uint32_t> all(log.study.candidates.size());
+  std::iota(all.begin(), all.end(), 0);
+  const auto add = [&](const Measure& measure, int digits) {
+    table.add(measure.name, true, [&](auto i) { return format_measure(measure.values[i], digits); });
+  };
+  add(measure_seconds(log, all), 2);
+  for (const auto& metric : measure_metrics(log, all, kMostMetricColumns)) add(metric, kLossDigits);
+}
+
+}  // namespace
+
+std::string why_it_left(const Log& log, std::uint32_t candidate) {
+  const auto& standing = log.standing.candidates[candidate];
+  const auto& guarantee = log.study.config.guarantee;
+  if (fate_name(log, candidate) != "eliminated") return {};
+  if (!study::certifies(log.study.config)) return "in the worse half";
+  if (standing.floor == kInfinity) return "fails too often";
+  if (standing.floor > guarantee.target_loss.value_or(kInfinity)) return "misses the target";
+  // By the numbers as they are shown, so that rounding cannot make the reason look false.
+  const auto shown = [&](double loss, Rounding rounding) {
+    return std::strtod(format_loss(loss, rounding, digits_of(guarantee, loss)).c_str(), nullptr);
+  };
+  const bool is_plain = shown(standing.floor, Rounding::down) >= shown(log.standing.summary.loss_bound, Rounding::up);
+  return is_plain ? "cannot beat the bound" : "within the tolerance";
+}
+
+Json candidate_table(const Digest& digest) {
+  const auto& log = digest.log;
+  const auto& guarantee = log.study.config.guarantee;
+  const auto& standings = log.standing.candidates;
+  TableBuilder table(digest);
+  const auto add_losses = [&](std::string_view title, Rounding rounding, const auto& loss_of) {
+    table.add(title, true, [&](auto i) {
+      const double loss = loss_of(i);
+      const bool unknown = !standings[i].runs || loss == -kInfinity || (loss == kInfinity && rounding == Rounding::up);
+      return unknown ? "" : format_score(guarantee, loss, rounding);
+    });
+  };
+  table.add("name", false, [&](auto i) { return log.study.candidates[i].name; });
+  table.add("fate", false, [&](auto i) { return std::string(fate_name(log, i)); });
+  if (has_bound(log)) {
+    const auto relations = relate(log, digest.losses);
+    table.add(fmt::format("beside {}", front_title(log)), false,
+              [&](auto i) { return std::string(name_of(relations[i])); });
+  }
+  add_parameters(table, digest);
+  table.add("runs", true, [&](auto i) { return std::to_string(standings[i].runs); });
+  table.add("failed", true, [&](auto i) { return std::to_string(digest.boxes[i].failed); });
+  const auto criterion = criterion_name(guarantee);
+  const auto median = fmt::format("median {}", value_name(guarantee));
+  add_losses(median, Rounding::nearest, [&](auto i) { return digest.boxes[i].median; });
+  if (criterion != median) add_losses(criterion, Rounding::nearest, [&](auto i) { return standings[i].score; });
+  if (study::certifies(log.study.config)) {
+    add_losses(criterion + " at worst", Rounding::up, [&](auto i) { return standings[i].ceiling; });
+    add_losses(rival_criterion_name(guarantee) + " at best", Rounding::down,
+               [&](auto i) { return standings[i].floor; });
+  }
+  table.add("why it left", false, [&](auto i) { return why_it_left(log, i); });
+  table.add("left in round", true,
+            [&](auto i) { return fate_name(log, i) == "eliminated" ? std::to_string(standings[i].last_round) : ""; });
+  add_measures(table, log);
   return table.take();
 }
 

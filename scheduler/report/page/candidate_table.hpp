@@ -6,6 +6,8 @@
 
 namespace qrace {
 
+inline constexpr std::size_t kMostMetricColumns = 12;
+
 /// Why a candidate left the race, or where it stands in it.
 std::string why_it_left(const Log& log, std::uint32_t candidate);
 

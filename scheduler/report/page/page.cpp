@@ -7,6 +7,7 @@
 
 #include "common/base/duration.hpp"
 #include "common/base/text.hpp"
+#include "scheduler/report/measures.hpp"
 #include "scheduler/report/page/candidate_table.hpp"
 #include "scheduler/report/phrases.hpp"
 #include "scheduler/report/plot/markup.hpp"
@@ -26,7 +27,8 @@ std::string definitions(const std::vector<Statement>& statements) {
   std::string html = "<dl>\n";
   for (const auto& [label, text, cited] : statements) {
     if (text.empty()) continue;
-    html += fmt::format("<dt>{}</dt><dd>{}</dd>\n", escaped(label), escaped(text));
+    html += fmt::format("<dt{}>{}</dt><dd>{}</dd>\n", label == "caution" ? " class=\"caution\"" : "", escaped(label),
+                        escaped(text));
   }
   return html + "</dl>\n";
 }
@@ -57,39 +59,61 @@ std::string figures(std::span<const Section> sections) {
     html += fmt::format("<section>\n<h2>{}</h2>\n<div class=\"figures\">\n", escaped(section.title));
     for (const auto& figure : section.figures) {
       html += fmt::format("<figure id=\"{}\">{}<figcaption><b>Figure {}. {}.</b> {}</figcaption></figure>\n",
-                          figure.name, figure.svg(), ++number, escaped(figure.title), escaped(figure.caption));
+                          figure.name, figure.plot.svg(figure.title, figure.caption, true), ++number,
+                          escaped(figure.title), escaped(figure.caption));
     }
     html += "</div>\n</section>\n";
   }
   return html;
 }
 
-std::string table(const Digest& digest) {
-  auto note = sampling_caveat(digest.log);
-  if (const auto& config = digest.log.study.config; study::certifies(config)) {
-    note += fmt::format(
-        " A ceiling lies above the candidate's true {}, and all ceilings hold together. A floor lies below its true "
-        "{}, "
-        "but each holds only on its own: the floors are not simultaneous intervals, and a few of many will be wrong. "
-        "The certificate needs the best candidate's alone.",
-        criterion_name(config.guarantee), rival_criterion_name(config.guarantee));
+/// What the table's columns mean.
+std::vector<Statement> table_key(const Log& log) {
+  const auto& guarantee = log.study.config.guarantee;
+  std::vector<Statement> key;
+  if (has_bound(log)) {
+    key.push_back({fmt::format("beside {}", front_title(log)),
+                   "How its trainings looked, which proves nothing. \"Tied\": they do not tell the two apart. \"Less "
+                   "steady\": it had a better median but a worse tail."});
   }
+  if (study::certifies(log.study.config)) {
+    key.push_back({"at worst", fmt::format("Its ceiling: its true {} is no worse. All of these hold together.",
+                                           criterion_name(guarantee))});
+    key.push_back({"at best", fmt::format("Its floor: its true {} is no better. These are not simultaneous intervals: "
+                                          "each holds on its own, and a few of many will be wrong.",
+                                          rival_criterion_name(guarantee))});
+    key.push_back({"why it left",
+                   fmt::format("A candidate is eliminated once its \"at best\" cannot beat the bound{}, or beats it by "
+                               "at most the tolerance of {}. It may still be tied with the winner.",
+                               has_bound(log) ? " of " + format_bound(log) : "", describe_tolerance(guarantee))});
+  }
+  if (has_weights(log.study)) key.push_back({"weights", "The model's trainable parameters."});
+  key.push_back({"seconds", log.metrics.empty()
+                                ? "The median time of one training."
+                                : "The median time of one training. The columns after it are medians of "
+                                  "the other numbers that trainings gave."});
+  if (log.metrics.size() > kMostMetricColumns) key.back().text += " qrace report --csv has those left out here.";
+  return key;
+}
+
+std::string table(const Digest& digest) {
   // With no "<" in it, no text can end the element that holds it.
   const auto data = boost::replace_all_copy(json_text(candidate_table(digest)), "<", "\\u003c");
   return fmt::format(R"(<section id="candidates">
-<h2>When and why each candidate left</h2>
+<h2>Every candidate</h2>
 <p class="note">{}</p>
 <noscript><p>This table needs JavaScript. qrace report --top N prints the ranking.</p></noscript>
 <div class="controls">
-<input type="search" aria-label="Search the candidates" placeholder="Search: words, or column=value">
+<input type="search" aria-label="Search the candidates" placeholder="Search: adamw  width=8  runs>100">
 <span role="status"></span>
 <button class="previous">Previous</button><button class="next">Next</button>
 </div>
 <div class="scroll"><table><thead></thead><tbody></tbody></table></div>
+<div class="note">{}</div>
 <script type="application/json">{}</script>
 </section>
 )",
-                     escaped(note), data);
+                     escaped(sampling_caveat(digest.log)), definitions(table_key(digest.log)), data);
 }
 
 std::string endings(const Log& log) {

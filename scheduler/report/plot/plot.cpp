@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <sstream>
 
 #include "scheduler/report/plot/markup.hpp"
 
@@ -20,7 +21,9 @@ constexpr double kLetter = 7.2;
 constexpr double kDigit = 7.8;
 constexpr double kRoomForRemarks = 62;
 constexpr std::size_t kLongestMarginLabel = 20;
-constexpr std::size_t kLongestLabel = 52;
+constexpr std::size_t kKeyLetters = 80;
+constexpr double kKeyRow = 14;
+constexpr std::string_view kSmall = R"( font-size="11" fill="#555555")";
 
 bool has_categories(const Scale& scale) { return scale.kind == Scale::Kind::categories; }
 bool is_finite(Point point) { return std::isfinite(point.x) && std::isfinite(point.y); }
@@ -45,6 +48,20 @@ std::vector<Point> corners_of_steps(std::span<const Point> points) {
     corners.push_back(point);
   }
   return corners;
+}
+
+/// Lines that fit the image's width.
+std::vector<std::string> lines_of(std::string_view paragraph) {
+  std::vector<std::string> lines;
+  std::istringstream words{std::string(paragraph)};
+  for (std::string word; words >> word;) {
+    if (lines.empty() || lines.back().size() + word.size() >= kKeyLetters) {
+      lines.push_back(shortened(word, kKeyLetters));
+    } else {
+      lines.back() += ' ' + word;
+    }
+  }
+  return lines;
 }
 
 }  // namespace
@@ -115,7 +132,19 @@ void Plot::area(std::span<const Point> points, const Pen& pen) {
   auto path = move_to(pixel({points.front().x, y_.low}));
   for (const auto corner : corners_of_steps(points)) path += line_to(pixel(corner));
   fill(path + line_to(pixel({points.back().x, y_.low})), pen.colour);
-  add_to_legend({pen.colour, pen.label, 9}, 14, "butt");
+  swatch(pen.colour, pen.label);
+}
+
+void Plot::swatch(std::string_view colour, std::string label) {
+  add_to_legend({colour, std::move(label), 9}, 14, "butt");
+}
+
+void Plot::band(std::span<const Point> lower, std::span<const Point> upper, std::string_view colour) {
+  if (lower.empty()) return;
+  std::string path;
+  for (const auto point : lower) path += path.empty() ? move_to(pixel(point)) : line_to(pixel(point));
+  for (auto point = upper.rbegin(); point != upper.rend(); ++point) path += line_to(pixel(*point));
+  marks_ += fmt::format(R"(<path d="{}Z" fill="{}" fill-opacity="0.2"/>)", path, colour);
 }
 
 void Plot::dots(std::span<const Point> points, const Pen& pen) {
@@ -140,6 +169,7 @@ void Plot::box(std::size_t category, const Box& box, std::string_view colour) {
   const double half = upright ? std::min(14.0, 0.3 * (right_ - left_) / x_.ticks.size()) : 7.5;
   // A pixel so far to the side of the box's line, and so far back along it.
   const auto at = [&](double loss, double side = 0, double back = 0) {
+    if ((upright ? y_ : x_).mirrored) back = -back;
     const double position = category;
     const auto [x, y] = pixel(upright ? Point{position, loss} : Point{loss, position});
     return upright ? Point{x + side, y + back} : Point{x - back, y + side};
@@ -161,11 +191,16 @@ void Plot::bar(std::size_t category, double value, std::string_view colour) {
 }
 
 void Plot::remark(std::size_t category, std::string_view words) {
-  constexpr std::string_view kSmall = R"( font-size="11" fill="#555555")";
   const double position = category;
   const auto at = pixel({position, position});
   marks_ += has_categories(x_) ? text({at.x, -6}, words, "middle", kSmall)
                                : text({right_ + 6, at.y + 4}, words, "start", kSmall);
+}
+
+void Plot::note(std::size_t category, std::string_view words) {
+  const auto at = pixel({x_.high, static_cast<double>(category)});
+  marks_ += x_.mirrored ? text({at.x + 7, at.y + 4}, fmt::format("← {}", words), "start", kSmall)
+                        : text({at.x - 7, at.y + 4}, fmt::format("{} →", words), "end", kSmall);
 }
 
 std::string Plot::x_axis() const {
@@ -200,16 +235,25 @@ std::string Plot::y_axis() const {
                           : labels + text({-height_ / 2, 15}, y_.title, "middle", " transform=\"rotate(-90)\"");
 }
 
-std::string Plot::svg(std::string_view title) const {
+std::string Plot::svg(std::string_view title, std::string_view caption, bool cropped) const {
   const double top = std::max(legend_end_.y, kLegendRow) + 10;
+  const double bottom = top + height_ + kBelowFrame;
+  double whole = bottom;
+  std::string key;
+  for (const auto& line : lines_of(caption.empty() ? "" : fmt::format("{}. {}", title, caption))) {
+    whole += kKeyRow;
+    key += fmt::format(R"(<text x="8" y="{}">{}</text>)", whole - 4, escaped(line));
+  }
   return fmt::format(
       R"svg(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" role="img" )svg"
-      R"svg(font-family="Helvetica, Arial, sans-serif" font-size="13" fill="{2}" stroke-linejoin="round">)svg"
-      R"svg(<title>{3}</title><rect width="{0}" height="{1}" fill="#ffffff"/>{4}<g transform="translate(0 {5})">{6}{7}{8})svg"
-      R"svg(<rect x="{9:.1f}" width="{10:.1f}" height="{11}" fill="none" stroke="{2}"/></g></svg>)svg"
+      R"svg(data-height="{12}" font-family="Helvetica, Arial, sans-serif" font-size="13" fill="{2}" )svg"
+      R"svg(stroke-linejoin="round"><title>{3}</title><rect width="{0}" height="100%" fill="#ffffff"/>{4})svg"
+      R"svg(<g transform="translate(0 {5})">{6}{7}{8})svg"
+      R"svg(<rect x="{9:.1f}" width="{10:.1f}" height="{11}" fill="none" stroke="{2}"/></g>)svg"
+      R"svg(<g class="key"{13}>{14}</g></svg>)svg"
       "\n",
-      kWidth, top + height_ + kBelowFrame, kInk, escaped(title), legend_, top, marks_, x_axis(), y_axis(), left_,
-      right_ - left_, height_);
+      kWidth, cropped ? bottom : whole, kInk, escaped(title), legend_, top, marks_, x_axis(), y_axis(), left_,
+      right_ - left_, height_, whole, kSmall, key);
 }
 
 }  // namespace qrace

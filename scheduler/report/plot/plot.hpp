@@ -20,6 +20,9 @@ inline constexpr std::string_view kPurple = "#cc79a7";
 inline constexpr std::string_view kGrey = "#777777";
 inline constexpr std::string_view kInk = "#1a1a1a";
 
+/// A longer label is cut.
+inline constexpr std::size_t kLongestLabel = 52;
+
 struct Point {
   double x = 0;
   double y = 0;
@@ -44,6 +47,8 @@ class Plot {
   void steps(std::span<const Point> points, const Pen& pen);
   /// The area under those steps.
   void area(std::span<const Point> points, const Pen& pen);
+  /// The area between two lines that have the same x, which must be finite.
+  void band(std::span<const Point> lower, std::span<const Point> upper, std::string_view colour);
   /// The pen's width is their diameter.
   void dots(std::span<const Point> points, const Pen& pen);
   void vertical_rule(double x, const Pen& pen);
@@ -53,8 +58,14 @@ class Plot {
   void bar(std::size_t category, double value, std::string_view colour);
   /// Small print outside the frame, across from a category's label.
   void remark(std::size_t category, std::string_view words);
+  /// Small print in a category's row, at the high end of the x scale.
+  void note(std::size_t category, std::string_view words);
+  /// An entry in the legend for boxes or bars of this colour.
+  void swatch(std::string_view colour, std::string label);
 
-  std::string svg(std::string_view title) const;
+  /// The title and the caption stand below the plot, in a group of the class "key". A `cropped` image ends above them,
+  /// and has its whole height in the attribute data-height.
+  std::string svg(std::string_view title, std::string_view caption = "", bool cropped = false) const;
 
  private:
   /// In pixels from the image's top left corner.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "common/base/run.hpp"
 #include "common/base/text.hpp"
@@ -61,12 +62,13 @@ std::vector<Tick> decade_ticks(double low, double high) {
 }  // namespace
 
 double Scale::place(double value) const {
-  if (!(value < high)) return 1;
-  if (value <= low) return 0;
-  return kind == Kind::logarithmic ? std::log(value / low) / std::log(high / low) : (value - low) / (high - low);
+  value = value < high ? std::max(value, low) : high;
+  if (kind == Kind::logarithmic) return std::log(value / low) / std::log(high / low);
+  return (mirrored ? high - value : value - low) / (high - low);
 }
 
 double Scale::value_at(double place) const {
+  if (mirrored) place = 1 - place;
   return kind == Kind::logarithmic ? low * std::pow(high / low, place) : std::lerp(low, high, place);
 }
 
@@ -97,6 +99,13 @@ Scale log_scale(std::string title, double low, double high) {
 Scale category_scale(std::string title, const std::vector<std::string>& labels) {
   Scale scale{std::move(title), Scale::Kind::categories, -0.5, std::max<double>(labels.size(), 1) - 0.5};
   for (const auto& label : labels) scale.ticks.push_back({static_cast<double>(scale.ticks.size()), label});
+  return scale;
+}
+
+Scale negated(Scale scale) {
+  scale.low = -std::exchange(scale.high, -scale.low);
+  for (auto& tick : scale.ticks) tick.value = -tick.value;
+  scale.mirrored = true;
   return scale;
 }
 

@@ -20,8 +20,9 @@ struct Scale {
   double low = 0;
   double high = 1;
   std::vector<Tick> ticks;
+  bool mirrored = false;  ///< It runs from `high` to `low`. See `negated`.
 
-  /// Where `value` lies, from 0 at `low` to 1 at `high`. What is beyond either end lies on it.
+  /// Where `value` lies, from 0 at the left or bottom end to 1 at the other. What is beyond either end lies on it.
   double place(double value) const;
   /// The inverse of `place`.
   double value_at(double place) const;
@@ -37,5 +38,8 @@ Scale category_scale(std::string title, const std::vector<std::string>& labels);
 
 /// Holds the finite `values` with a margin. It is logarithmic if they are positive and differ by a large factor.
 Scale fitted_scale(std::string title, std::span<const double> values);
+
+/// The same axis to the eye, for values that are the negatives of its labels. `scale` must be linear.
+Scale negated(Scale scale);
 
 }  // namespace qrace

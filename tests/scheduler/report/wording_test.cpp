@@ -84,7 +84,7 @@ TEST(Wording, WhereNoneQualifiesTheHolderOfTheBoundIsNoWinner) {
   log.standing.summary.status = Status::none_qualifies;
   EXPECT_TRUE(race_json(log).at("winner").is_null());
   EXPECT_THAT(report_text(log, 3), Not(HasSubstr("winner")));
-  EXPECT_EQ(why_it_left(log, 1), "eliminated: floor above the target");
+  EXPECT_EQ(why_it_left(log, 1), "misses the target");
 }
 
 TEST(Wording, WarnsWhenEvenTheWinnerFailsTooOftenToCompare) {
@@ -131,8 +131,8 @@ TEST(TextReport, RanksByCeilingAndShowsWhatDiffers) {
   EXPECT_THAT(rank_candidates(log), ElementsAre(1, 2, 0));
   EXPECT_THAT(ranking_text(log, 2), HasSubstr("0.02011  winner        width 16\n"));
   EXPECT_THAT(ranking_text(log, 2), Not(HasSubstr("first")));
-  EXPECT_EQ(why_it_left(log, 0), "eliminated: floor ≥ θ");
-  EXPECT_EQ(why_it_left(log, 2), "eliminated: floor within tolerance");
+  EXPECT_EQ(why_it_left(log, 0), "cannot beat the bound");
+  EXPECT_EQ(why_it_left(log, 2), "within the tolerance");
 }
 
 TEST(Costs, AreThoseOfTheRulesThemselves) {
