@@ -19,6 +19,7 @@ namespace qrace {
 extern const Command run_command;
 extern const Command status_command;
 extern const Command report_command;
+extern const Command compare_command;
 extern const Command plan_command;
 extern const Command replay_command;
 extern const Command verify_command;
@@ -31,8 +32,8 @@ namespace {
 
 std::vector<Command> commands() {
   return {
-      run_command,    status_command,  report_command,  plan_command,   replay_command,
-      verify_command, inspect_command, convert_command, export_command, predict_command,
+      run_command,    status_command,  report_command,  compare_command, plan_command,    replay_command,
+      verify_command, inspect_command, convert_command, export_command,  predict_command,
   };
 }
 

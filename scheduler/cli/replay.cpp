@@ -1,8 +1,6 @@
-#include <array>
-
 #include "scheduler/cli/options.hpp"
 #include "scheduler/cli/race_options.hpp"
-#include "scheduler/replay/csv.hpp"
+#include "scheduler/cli/table_options.hpp"
 #include "scheduler/replay/series.hpp"
 #include "scheduler/replay/source.hpp"
 
@@ -19,9 +17,7 @@ void describe(po::options_description& options) {
   add("seed", po::value<std::int64_t>()->value_name("N")->default_value(1), "the seed of the draws");
   add("slots", count()->default_value("1"), "trainings at a time, for the makespan");
   add("max-runs", count(), "stop each race after this many counted runs");
-  add("candidate-columns", text_value("A,B"), "the columns that together name a candidate (default: candidate)");
-  add("loss-column", text_value("NAME"), "default: loss. For a column for each seed, a list or a pattern: 'loss_*'");
-  add("empty-loss", text_value("WHAT")->default_value("refuse"), "what an empty loss means: failed, or skip");
+  describe_table_options(options);
   describe_race_options(options);
 }
 
@@ -31,28 +27,13 @@ std::uint64_t count_up_to(std::uint64_t most, const po::variables_map& options, 
   return count;
 }
 
-TableFormat read_format(const po::variables_map& options) {
-  TableFormat format;
-  const auto read_names = [&](const char* option, std::vector<std::string>& names) {
-    if (!options.contains(option)) return;
-    CsvRows list(options[option].as<std::string>(), ',');
-    if (!list.next() || list.fields().empty()) throw InputError("--{} is empty; name a column", option);
-    names = list.fields();
-  };
-  read_names("candidate-columns", format.candidate_columns);
-  read_names("loss-column", format.loss_columns);
-  constexpr std::array<std::string_view, 3> kEmptyLossNames{"refuse", "failed", "skip"};
-  format.empty_loss = Settings({{"--empty-loss", options["empty-loss"].as<std::string>()}}, "the options")
-                          .choice("--empty-loss", kEmptyLossNames, EmptyLoss::refuse);
-  return format;
-}
-
 ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& /*workshop*/) {
   const auto repeats = count_up_to(kMostRepeats, options, "repeats");
   const ReplayOptions replay_options{static_cast<std::uint32_t>(count_up_to(kMostSlots, options, "slots")),
                                      count_option(options, "max-runs")};
-  const auto source = read_table_source(options["TABLE"].as<std::string>(), read_format(options));
+  auto source = read_table_source(options["TABLE"].as<std::string>(), read_table_format(options));
   const auto [config, settings] = read_race_options(options, source.guarantee);
+  orient(source.table, config.guarantee);
   for (const auto& note : source.table.notes) fmt::print(stderr, "qrace: {}\n", note);
   const auto series = replay_series(source.table, config, replay_options, options["seed"].as<std::int64_t>(), repeats);
   if (wants_json(options)) {

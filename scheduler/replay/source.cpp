@@ -13,7 +13,9 @@ constexpr std::size_t kLargestTable = 2'000'000'000;
 TableSource from_log(const std::filesystem::path& file) {
   const Log log = read_log(file);
   TableSource source;
-  if (study::certifies(log.study.config)) source.guarantee = log.study.settings.at("guarantee");
+  for (const auto& [key, value] : log.study.settings.at("guarantee").items()) {
+    if (study::certifies(log.study.config) || key == "direction" || key == "ideal") source.guarantee[key] = value;
+  }
   // Runs that were not counted are left out: those that fail finish first, and would be too many among them.
   auto losses = counted_losses(log);
   for (std::size_t candidate = 0; candidate < losses.size(); ++candidate) {
@@ -26,10 +28,17 @@ TableSource from_log(const std::filesystem::path& file) {
   if (const auto left_out = losses.size() - source.table.names.size()) {
     source.table.notes.push_back(fmt::format("leaving out {} with no counted run", counted(left_out, "candidate")));
   }
+  orient(source.table, log.study.config.guarantee);
   return source;
 }
 
 }  // namespace
+
+void orient(Table& table, const study::Guarantee& guarantee) {
+  for (auto& losses : table.losses) {
+    for (double& loss : losses) loss = as_loss(study::oriented(guarantee, loss));
+  }
+}
 
 TableSource read_table_source(const std::filesystem::path& file, const TableFormat& format) {
   const auto text =
