@@ -124,7 +124,8 @@ class _Walk:
         if isinstance(value, types.MemberDescriptorType):
             return [value.__name__]
         reducer = cloudpickle.Pickler.dispatch_table.get(type(value))
-        reduced = payload.reduce_generator(value, 0) or (reducer(value) if reducer else value.__reduce_ex__(5))
+        reduced = payload.reduce_generator(value, 0) or payload.reduce_cached(value)
+        reduced = reduced or (reducer(value) if reducer else value.__reduce_ex__(5))
         if isinstance(reduced, str):
             module = getattr(value, "__module__", None) or ""
             self._import(module)

@@ -4,6 +4,7 @@ Every run unpickles it afresh, so that no run sees what an earlier one did to a 
 Arrays lie outside the pickle and are mapped copy-on-write, so this copies none, and a node's workers share them.
 """
 
+import functools
 import io
 import mmap
 import pickle
@@ -18,6 +19,7 @@ from qrace.files import replacing
 
 ALIGNMENT = 64
 LEAST_MAPPED_TENSOR = 1 << 20
+CACHED_FUNCTION = type(functools.cache(abs))
 
 _run_seed = 0
 
@@ -56,6 +58,17 @@ def reduce_generator(value: Any, ordinal: int) -> tuple[Any, ...] | None:
     return _seeded_generator, (type(value), ordinal)
 
 
+def _cached(function: Any, options: dict[str, Any]) -> Any:
+    return functools.lru_cache(**options)(function)
+
+
+def reduce_cached(value: Any) -> tuple[Any, ...] | None:
+    """A function under functools.cache is pickled by its name, and a worker's __main__ is not the notebook."""
+    if type(value) is CACHED_FUNCTION and value.__module__ == "__main__":
+        return _cached, (value.__wrapped__, value.cache_parameters())
+    return None
+
+
 def _tensor(array: Any) -> Any:
     import torch
 
@@ -80,7 +93,7 @@ class _Pickler(cloudpickle.Pickler):
         if reduced := reduce_generator(value, self.generators):
             self.generators += 1
             return reduced
-        return _reduce_tensor(value) or super().reducer_override(value)
+        return reduce_cached(value) or _reduce_tensor(value) or super().reducer_override(value)
 
 
 class Pickled:

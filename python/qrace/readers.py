@@ -114,7 +114,7 @@ def _from_hdf5(file: Any, path: Path, table: str | None) -> Table:
             return _from_frame(pandas.read_hdf(path, _choose("key", frames, table)))
         tables = {key: _from_frame(pandas.read_hdf(path, key)) for key in frames}
         return {f"{key}/{name}": read for key, columns in tables.items() for name, read in columns.items()}
-    columns = {}
+    columns: dict[str, Any] = {}
     for name, item in items.items():
         if isinstance(item, h5py.Dataset):
             columns |= {f"{name}/{field}": item.fields(field) for field in item.dtype.names or ()} or {name: item}
