@@ -25,6 +25,7 @@ extern const Command replay_command;
 extern const Command verify_command;
 extern const Command inspect_command;
 extern const Command convert_command;
+extern const Command events_command;
 extern const Command export_command;
 extern const Command predict_command;
 
@@ -32,8 +33,8 @@ namespace {
 
 std::vector<Command> commands() {
   return {
-      run_command,    status_command,  report_command,  compare_command, plan_command,    replay_command,
-      verify_command, inspect_command, convert_command, export_command,  predict_command,
+      run_command,    status_command,  report_command,  compare_command, plan_command,   replay_command,
+      verify_command, inspect_command, convert_command, events_command,  export_command, predict_command,
   };
 }
 
