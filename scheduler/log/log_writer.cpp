@@ -64,9 +64,14 @@ void LogWriter::append(Record record) {
   append_record(segment_, next_head(log_), record);
   segment_is_torn_ = false;
   stale_ = true;
+  whole_log();
+  add_record(log_, std::move(record));
+}
+
+const Log& LogWriter::whole_log() {
   if (rewriting_.valid()) rewriting_.wait();
   absorb();
-  add_record(log_, std::move(record));
+  return log_;
 }
 
 void LogWriter::tend(double now, const Race& race) {

@@ -36,6 +36,8 @@ class LogWriter {
   /// It may be read at any time, though its latest results may be missing. Change it only before the first `tend`,
   /// straight after appending a record, or after `close` has returned or thrown.
   Log& log() { return log_; }
+  /// The log with all its results. It may wait for a rewrite to end.
+  const Log& whole_log();
 
  private:
   void check_not_superseded() const;

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "common/base/text.hpp"
+#include "common/study/metric.hpp"
 
 namespace qrace {
 
@@ -62,6 +63,7 @@ std::string describe_value(const Json& value) {
 std::string loss_name(const study::Study& study) {
   const auto& data = study.settings.at("data");
   if (!data.contains("loss")) return std::string(value_name(study.config.guarantee));
+  if (data.contains("metric")) return "test " + study::describe_metric(study::raced_metric(data));
   return fmt::format("test loss ({})", describe_value(data.at("loss")));
 }
 

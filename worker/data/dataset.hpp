@@ -32,8 +32,10 @@ struct DataLayout {
   int targets = 1;
   int outputs = 1;  ///< Of the model: one a target, or one a class under `cross_entropy`.
   Loss loss = Loss::rmse;
-  std::size_t pool_size = 0;   ///< The events that a training may draw from.
-  std::size_t train_size = 0;  ///< How many it draws, unless its candidate says otherwise.
+  std::size_t pool_size = 0;      ///< The events that a training may draw from.
+  std::size_t train_size = 0;     ///< How many it draws, unless its candidate says otherwise.
+  bool log_targets = false;       ///< Whether networks learn the logarithms of the targets.
+  bool cells_are_scaled = false;  ///< Whether the study's `cell_scaling` has changed them.
 };
 
 struct MetricPlan;

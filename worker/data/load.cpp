@@ -4,15 +4,19 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <memory>
 #include <numeric>
 
 #include "common/base/text.hpp"
+#include "worker/data/hash.hpp"
+#include "worker/data/leaks.hpp"
 #include "worker/data/memory_limit.hpp"
+#include "worker/data/metric_plan.hpp"
 #include "worker/data/source.hpp"
+#include "worker/data/split.hpp"
 #include "worker/data/survey.hpp"
 
 namespace qrace::data {
@@ -24,32 +28,57 @@ using Values = std::span<const double>;
 struct SharedLayout {
   DataLayout layout;
   std::size_t events = 0;
+  bool has_event_weights = false;
+  bool has_bin_values = false;
+};
+
+/// What is known only once the values are read.
+struct Findings {
+  std::uint64_t fingerprint = 0;
+  std::size_t pool_size = 0;
   std::size_t test_size = 0;
   std::size_t holdout_size = 0;
-  bool has_event_weights = false;
+  double max_weight = 0;
 };
 
 /// Where the parts of the shared block lie. With a null `base`, only `bytes` means anything.
 struct Block {
-  Block(const SharedLayout& census, std::byte* base) {
+  Block(const SharedLayout& census, std::byte* base) : layout(census.layout) {
     const auto take = [&]<class T>(std::span<T>& part, std::size_t count) {
       if (base) part = {reinterpret_cast<T*>(base + bytes), count};
       bytes += (count * sizeof(T) + 63) / 64 * 64;
     };
-    take(fingerprint, 1);
+    take(findings, 1);
     take(cells, census.events * census.layout.shape.cells());
     take(scalars, census.events * census.layout.scalars);
     take(targets, census.events * census.layout.targets);
     take(event_weights, census.has_event_weights ? census.events : 0);
-    take(pool, census.layout.pool_size);
-    take(test, census.test_size);
-    take(holdout, census.holdout_size);
+    take(bin_values, census.has_bin_values ? census.events : 0);
+    take(lists, census.events);
+    take(independent, census.events);
   }
 
+  /// Its lists are empty until the events are split.
+  Dataset view() const {
+    const Findings& found = findings[0];
+    Dataset dataset{layout,
+                    cells,
+                    scalars,
+                    targets,
+                    event_weights,
+                    lists.first(found.pool_size),
+                    lists.subspan(found.pool_size, found.test_size),
+                    lists.subspan(found.pool_size + found.test_size, found.holdout_size)};
+    dataset.layout.pool_size = found.pool_size;
+    return dataset;
+  }
+
+  DataLayout layout;
   std::size_t bytes = 0;
-  std::span<std::uint64_t> fingerprint;
-  std::span<float> cells, scalars, targets, event_weights;
-  std::span<std::uint32_t> pool, test, holdout;
+  std::span<Findings> findings;
+  std::span<float> cells, scalars, targets, event_weights, bin_values;
+  std::span<std::uint32_t> lists;       ///< The pool, the test set and the hold-out, one after another.
+  std::span<std::uint8_t> independent;  ///< See MetricPlan.
 };
 
 void check_fits(double bytes, const std::filesystem::path& file, const DataSpec& spec, std::size_t events, Shape shape,
@@ -108,21 +137,34 @@ void read_table(std::span<const Column> columns, const Selection& selection, flo
   }
 }
 
+double as_read(const Column& /*column*/, std::size_t /*event*/, double value) { return value; }
+
 void read_inputs(const Source& source, const CellMap& map, const Selection& selection, float* cells, float* scalars) {
   const auto width = map.shape().cells();
   for (std::size_t input = 0; input < source.inputs.size(); ++input) {
     read_checked(source.inputs[input], selection,
                  [&](std::size_t, std::size_t row, Values values) { map.place(input, values, cells + row * width); });
   }
-  read_table(source.scalars, selection, scalars, [](const Column&, std::size_t, double value) { return value; });
+  read_table(source.scalars, selection, scalars, as_read);
 }
 
-double checked_target(const Survey& survey, const Column& column, std::size_t event, double value) {
+double checked_target(const Survey& survey, const study::MetricSpec* relative, const Column& column, std::size_t event,
+                      double value) {
   const auto loss = survey.layout.loss;
   if ((loss == Loss::relative_rmse || loss == Loss::relative_mae) && !std::isnormal(static_cast<float>(value))) {
     throw InputError(R"({} is {} at event {}, and {} divides by it; use loss = "{}", or cut = "{} > 0")",
                      column.label(), value, event, name_of(loss), loss == Loss::relative_mae ? "mae" : "rmse",
                      column.text());
+  }
+  if (relative && !std::isnormal(static_cast<float>(value))) {
+    throw InputError(
+        R"({} is {} at event {}, and the metric "{}" divides by it; use an absolute one, or cut = "{} > 0")",
+        column.label(), value, event, relative->text, column.text());
+  }
+  if (survey.layout.log_targets && !(static_cast<float>(value) > 0)) {
+    throw InputError(
+        R"({} is {} at event {}, and "target_scaling" takes its logarithm; remove that, or cut = "{} > 0")",
+        column.label(), value, event, column.text());
   }
   if (!classifies(loss)) return value;
   const auto found = std::ranges::find(survey.classes, value, [](auto label) { return static_cast<double>(label); });
@@ -133,7 +175,11 @@ double checked_target(const Survey& survey, const Column& column, std::size_t ev
   return static_cast<double>(found - survey.classes.begin());
 }
 
-double checked_weight(const Column& column, std::size_t event, double value) {
+double checked_weight(const DataSpec& spec, const Column& column, std::size_t event, double value) {
+  if (spec.max_weight && static_cast<float>(value) > static_cast<float>(*spec.max_weight)) {
+    throw InputError(R"({} is {} at event {}, above the "max_weight" of {}; raise that, or leave it out)",
+                     column.label(), value, event, *spec.max_weight);
+  }
   if (value >= 0) return value;
   throw InputError(R"({} is {} at event {}, and a weight cannot be negative; drop such events with cut = "{} >= 0")",
                    column.label(), value, event, column.text());
@@ -141,6 +187,8 @@ double checked_weight(const Column& column, std::size_t event, double value) {
 
 void read_events(const Survey& survey, const DataSpec& spec, const Block& block) {
   const auto& layout = survey.layout;
+  const auto metrics = all_metrics(spec);
+  const auto relative = std::ranges::find(metrics, true, &study::MetricSpec::relative);
   std::size_t first = 0;
   for (const auto& file : survey.files) {
     const Source source(file.path, "path", spec);
@@ -155,57 +203,68 @@ void read_events(const Survey& survey, const DataSpec& spec, const Block& block)
                 block.scalars.data() + first * layout.scalars);
     read_table(source.targets, selection, block.targets.data() + first * layout.targets,
                [&](const Column& column, std::size_t event, double value) {
-                 return checked_target(survey, column, event, value);
+                 return checked_target(survey, relative == metrics.end() ? nullptr : &*relative, column, event, value);
                });
-    if (spec.weight) read_table(source.weight, selection, block.event_weights.data() + first, checked_weight);
+    if (spec.weight) {
+      read_table(source.weight, selection, block.event_weights.data() + first,
+                 [&](const Column& column, std::size_t event, double value) {
+                   return checked_weight(spec, column, event, value);
+                 });
+    }
+    if (spec.bin_by) {
+      const Column column = bin_column(source, *spec.bin_by);
+      read_table({&column, 1}, selection, block.bin_values.data() + first, as_read);
+    }
     first += file.events;
   }
 }
 
-/// Draws the test and holdout sets at random, so the order of the events in the files cannot bias them.
-void split_events(const Survey& survey, Seed seed, const Block& block) {
-  std::vector<std::uint32_t> events(survey.events);
-  std::iota(events.begin(), events.end(), 0);
-  Random random(split(seed, "split"));
-  const auto draw = [&](std::span<std::uint32_t>& from, std::span<std::uint32_t> to) {
-    random.sample_to_front(from, to.size());
-    std::copy_n(from.begin(), to.size(), to.begin());
-    std::ranges::sort(to);
-    from = from.subspan(to.size());
-  };
-  auto rest = std::span(events).first(survey.events - survey.test_file_events);
-  auto of_test_files = std::span(events).last(survey.test_file_events);
-  draw(of_test_files.empty() ? rest : of_test_files, block.test);
-  draw(rest, block.holdout);
-  std::ranges::copy(rest, block.pool.begin());
-  std::ranges::sort(block.pool);
-}
-
-void check_event_weights(const Survey& survey, const DataSpec& spec, const Block& block) {
-  for (const auto part : {block.pool, block.test, block.holdout}) {
-    if (part.empty() || std::ranges::any_of(part, [&](auto event) { return block.event_weights[event] > 0; })) continue;
+void check_event_weights(const Survey& survey, const DataSpec& spec, const Dataset& dataset) {
+  for (const auto part : {dataset.pool, dataset.test, dataset.holdout}) {
+    if (part.empty() || std::ranges::any_of(part, [&](auto event) { return dataset.event_weights[event] > 0; }))
+      continue;
     throw InputError(R"({0}: "{1}" is 0 for all the training, test or holdout events; drop those with cut = "{1} > 0")",
                      survey.files[0].path.string(), *spec.weight);
   }
 }
 
-/// The terms of the sum do not wait for each other, so this runs at the speed of memory.
-template <class T>
-Seed hash(Seed seed, std::span<T> values) {
-  std::uint64_t sum = 0;
-  // Adding 0 turns −0 into 0.
-  const auto bits = [&](std::size_t i) -> std::uint64_t { return std::bit_cast<std::uint32_t>(values[i] + T{0}); };
-  for (std::size_t i = 0; i + 1 < values.size(); i += 2)
-    sum += scramble((bits(i) << 32 | bits(i + 1)) + i * kGoldenRatio);
-  if (values.size() % 2) seed = split(seed, bits(values.size() - 1));
-  return split(split(seed, values.size()), sum);
+/// Not of the hold-out, which must have no say in how it is used.
+double greatest_weight(const Dataset& dataset) {
+  float greatest = 0;
+  for (const auto part : {dataset.pool, dataset.test}) {
+    for (const auto event : part) greatest = std::max(greatest, dataset.event_weights[event]);
+  }
+  return greatest;
+}
+
+void divide_events(const Survey& survey, const DataSpec& spec, Seed seed, const Block& block) {
+  Findings& found = block.findings[0] = {};
+  std::vector<std::uint32_t> originals(survey.events);
+  std::iota(originals.begin(), originals.end(), 0);
+  if (spec.guards_leaks) {
+    check_targets_hidden(survey, spec, block.view());
+    originals = find_originals(block.view());
+    check_test_files(survey, originals);
+  }
+  const auto [pool, test, holdout] = split_events(survey, originals, seed);
+  auto next = block.lists.begin();
+  for (const auto* part : {&pool, &test, &holdout}) next = std::ranges::copy(*part, next).out;
+  found = {.pool_size = pool.size(), .test_size = test.size(), .holdout_size = holdout.size()};
+  if (spec.weight) {
+    check_event_weights(survey, spec, block.view());
+    found.max_weight = spec.max_weight.value_or(greatest_weight(block.view()));
+  }
+  mark_independent(holdout, originals, block.event_weights, found.max_weight, seed, block.independent);
 }
 
 /// Taken before the cells are scaled, as the last bit of a logarithm may differ between nodes.
-Seed fingerprint_of(const Block& block, Shape shape) {
+Seed fingerprint_of(const Block& block) {
+  const Shape shape = block.layout.shape;
   Seed seed = split(split(shape.height, shape.width), shape.channels);
-  for (const auto part : {block.cells, block.scalars, block.targets, block.event_weights}) seed = hash(seed, part);
-  return hash(hash(seed, block.test), block.holdout);
+  for (const auto part : {block.cells, block.scalars, block.targets, block.event_weights})
+    seed = hash_values(seed, part);
+  if (!block.bin_values.empty()) seed = hash_values(seed, block.bin_values);
+  return hash_values(hash_values(seed, block.view().test), block.view().holdout);
 }
 
 }  // namespace
@@ -216,8 +275,7 @@ LoadedData load_data(const DataSpec& spec, const std::filesystem::path& director
   SharedLayout census;
   const auto shared_census = memory.share(sizeof census, [&](std::span<std::byte> bytes) {
     survey = survey_data(spec, directory);
-    const SharedLayout own{survey->layout, survey->events, survey->test_size, spec.holdout_size,
-                           spec.weight.has_value()};
+    const SharedLayout own{survey->layout, survey->events, spec.weight.has_value(), spec.bin_by.has_value()};
     const auto shape = own.layout.shape;
     const double values = 1.0 * own.events * (shape.cells() + own.layout.scalars + own.layout.targets + 2);
     check_fits(values * sizeof(float), survey->files[0].path, spec, own.events, shape,
@@ -231,16 +289,16 @@ LoadedData load_data(const DataSpec& spec, const std::filesystem::path& director
     ask_for_huge_pages(bytes);
     const Block block(census, bytes.data());
     read_events(*survey, spec, block);
-    split_events(*survey, seed, block);
-    if (spec.weight) check_event_weights(*survey, spec, block);
-    block.fingerprint[0] = fingerprint_of(block, census.layout.shape);
+    divide_events(*survey, spec, seed, block);
+    block.findings[0].fingerprint = fingerprint_of(block);
     scale_cells(block.cells, spec);
   });
   const Block block(census, const_cast<std::byte*>(shared.data()));
-  return {.dataset = {census.layout, block.cells, block.scalars, block.targets, block.event_weights, block.pool,
-                      block.test, block.holdout},
-          .fingerprint = block.fingerprint[0],
-          .bytes = block.bytes};
+  LoadedData loaded{block.view(), block.findings[0].fingerprint, block.bytes, block.findings[0].max_weight};
+  auto plan = plan_metrics(spec, loaded.dataset, block.bin_values);
+  plan.independent = block.independent.first(loaded.dataset.holdout.size());
+  loaded.dataset.metrics = std::make_shared<const MetricPlan>(std::move(plan));
+  return loaded;
 }
 
 Inputs load_inputs(DataSpec spec, const std::filesystem::path& file) {

@@ -15,6 +15,7 @@ struct LoadedData {
   /// storage form and any number of files. Logs store it, so it must never change.
   std::uint64_t fingerprint = 0;
   std::size_t bytes = 0;  ///< Of the node's memory.
+  double max_weight = 0;  ///< As the study gives it, or else the greatest weight outside the hold-out.
 };
 
 /// Reads and checks all events, and sets the test and holdout events aside at random, by the study's seed. Only the

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/base/settings.hpp"
+#include "common/study/metric.hpp"
 #include "worker/data/dataset.hpp"
 
 namespace qrace::data {
@@ -26,13 +27,22 @@ struct DataSpec {
 
   std::vector<std::string> targets;
   Loss loss = Loss::rmse;
+  bool log_targets = false;           ///< target_scaling = "log"
   std::vector<std::int64_t> classes;  ///< The label of each class; empty to take those that occur.
   std::optional<std::string> weight;
   std::vector<std::string> cuts;  ///< Conditions on columns, all of which an event must meet.
+  std::optional<double> max_weight;
+
+  study::MetricSpec metric;  ///< What the race judges.
+  std::vector<study::MetricSpec> extra_metrics;
+  std::optional<std::string> bin_by;  ///< The column that metrics are binned by, if not the first target.
+  std::vector<double> bin_edges;      ///< Empty for `bin_count` bins with as many events each.
+  std::size_t bin_count = 8;
 
   std::optional<std::size_t> train_size;
   std::optional<std::size_t> test_size;
-  std::size_t holdout_size = 0;
+  std::optional<std::size_t> holdout_size;
+  bool guards_leaks = true;  ///< False only for the races of format 1, whose splits must stay as they were.
 
   bool operator==(const DataSpec&) const = default;
 };
@@ -42,6 +52,9 @@ DataSpec read_data_spec(Settings& settings);
 
 /// From the resolved form: `Study::settings["data"]`.
 DataSpec read_data_spec(const Json& resolved);
+
+/// The raced metric, and then the extra ones.
+std::vector<study::MetricSpec> all_metrics(const DataSpec& spec);
 
 inline bool classifies(Loss loss) { return loss == Loss::logistic || loss == Loss::cross_entropy; }
 

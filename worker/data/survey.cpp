@@ -1,9 +1,11 @@
 #include "worker/data/survey.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <set>
 
 #include "common/base/text.hpp"
+#include "common/study/sizes.hpp"
 #include "worker/data/source.hpp"
 
 namespace qrace::data {
@@ -12,6 +14,8 @@ namespace {
 constexpr std::size_t kMostClasses = 1000;
 /// Every training is scored on the whole test set, so more would cost time for little precision.
 constexpr std::size_t kLargestDefaultTestSize = 20'000;
+constexpr std::size_t kDefaultHoldoutPercent = 15;
+constexpr std::size_t kLargestDefaultHoldout = 20'000;
 
 DataLayout layout_of(const Source& source, const DataSpec& spec) {
   const auto targets = static_cast<int>(width_of(source.targets));
@@ -24,7 +28,9 @@ DataLayout layout_of(const Source& source, const DataSpec& spec) {
           .scalars = static_cast<int>(width_of(source.scalars)),
           .targets = targets,
           .outputs = targets,
-          .loss = spec.loss};
+          .loss = spec.loss,
+          .log_targets = spec.log_targets,
+          .cells_are_scaled = spec.cell_scaling != CellScaling::none};
 }
 
 std::string describe(const DataLayout& layout) {
@@ -59,7 +65,14 @@ void settle_classes(Survey& survey, const DataSpec& spec, const std::set<std::in
   if (spec.loss == Loss::cross_entropy) survey.layout.outputs = static_cast<int>(count);
 }
 
-void settle_sizes(Survey& survey, const DataSpec& spec) {
+/// It takes nothing from the `claimed` events, which the study's own sizes ask for.
+std::size_t default_holdout(std::size_t events, std::size_t claimed) {
+  const auto size =
+      std::min({events * kDefaultHoldoutPercent / 100, kLargestDefaultHoldout, events - std::min(events, claimed)});
+  return size < study::kLeastHoldout ? 0 : size;
+}
+
+void settle_sizes(Survey& survey, const DataSpec& spec, std::size_t largest_train_size) {
   const auto* where = spec.cuts.empty() ? "" : " that pass the cut";
   const auto main_events = survey.events - survey.test_file_events;
   const bool has_test_files = !spec.test_paths.empty();
@@ -74,19 +87,23 @@ void settle_sizes(Survey& survey, const DataSpec& spec) {
     }
   } else {
     // The default gives way to the sizes that were set.
-    const auto spare = main_events - std::min(main_events, spec.train_size.value_or(1) + spec.holdout_size);
+    const auto spare = main_events - std::min(main_events, spec.train_size.value_or(1) + spec.holdout_size.value_or(0));
     survey.test_size = spec.test_size.value_or(std::max<std::size_t>(
         1, std::min({main_events / 5, kLargestDefaultTestSize, std::max(spare, main_events / 20)})));
   }
 
   const auto test_share = has_test_files ? 0 : survey.test_size;
-  if (test_share + spec.holdout_size >= main_events) {
-    throw SettingError(spec.holdout_size > test_share ? "holdout_size" : "test_size",
+  // Where the study sets no size to train on, the hold-out takes at most half of what the test set leaves.
+  const auto half_of_rest = (main_events - std::min(main_events, test_share) + 1) / 2;
+  const auto to_train_on = std::max(spec.train_size.value_or(half_of_rest), largest_train_size);
+  survey.holdout_size = spec.holdout_size.value_or(default_holdout(main_events, test_share + to_train_on));
+  if (test_share + survey.holdout_size >= main_events) {
+    throw SettingError(survey.holdout_size > test_share ? "holdout_size" : "test_size",
                        R"("test_size" and "holdout_size" set aside {} of {}{}, and leave none to train on; lower them)",
-                       with_commas(test_share + spec.holdout_size), counted(main_events, "event"), where);
+                       with_commas(test_share + survey.holdout_size), counted(main_events, "event"), where);
   }
   auto& layout = survey.layout;
-  layout.pool_size = main_events - test_share - spec.holdout_size;
+  layout.pool_size = main_events - test_share - survey.holdout_size;
   layout.train_size = spec.train_size.value_or(layout.pool_size - layout.pool_size / 5);
   if (layout.train_size > layout.pool_size) {
     throw SettingError("train_size", R"("train_size" is {}, and of {}{} the test and holdout sets leave {}; lower it)",
@@ -97,7 +114,15 @@ void settle_sizes(Survey& survey, const DataSpec& spec) {
 
 }  // namespace
 
-Survey survey_data(const DataSpec& spec, const std::filesystem::path& directory) {
+Column bin_column(const Source& source, const std::string& text) {
+  Column column(source.file, text, "bin_by");
+  if (column.width() == 1 && column.events() == source.events()) return column;
+  throw SettingError("bin_by",
+                     R"({} is not one value for each of {}, as "bin_by" needs; pick one with [0], sum() or norm())",
+                     column.label(), counted(source.events(), "event"));
+}
+
+Survey survey_data(const DataSpec& spec, const std::filesystem::path& directory, std::size_t largest_train_size) {
   Survey survey;
   std::set<std::filesystem::path> seen;
   std::set<std::int64_t> labels;
@@ -108,6 +133,7 @@ Survey survey_data(const DataSpec& spec, const std::filesystem::path& directory)
                          path.string());
     }
     const auto layout = layout_of(source, spec);
+    if (spec.bin_by) bin_column(source, *spec.bin_by);
     if (survey.files.empty()) survey.layout = layout;
     if (describe(layout) != describe(survey.layout)) {
       throw SettingError(key, "{} has {} an event, and {} has {}; all files must agree", path.string(),
@@ -126,15 +152,25 @@ Survey survey_data(const DataSpec& spec, const std::filesystem::path& directory)
   if (survey.events > UINT32_MAX) {
     throw SettingError("path", "the files have {}, too many for memory; name fewer", counted(survey.events, "event"));
   }
-  settle_sizes(survey, spec);
+  settle_sizes(survey, spec, largest_train_size);
   if (classifies(spec.loss)) settle_classes(survey, spec, labels);
+  for (const auto& metric : all_metrics(spec)) {
+    if (!metric.ranks() || survey.classes.size() == 2) continue;
+    throw SettingError(
+        metric == spec.metric ? "metric" : "extra_metrics",
+        R"(the metric "{}" sets a signal against a background, and "{}" has {} classes; keep two with a "cut")",
+        metric.text, spec.targets[0], survey.classes.size());
+  }
   return survey;
 }
 
 DataLayout read_layout(Settings& settings, const std::filesystem::path& directory) {
-  const auto survey = survey_data(read_data_spec(settings), directory);
+  // While the candidates' sizes are unknown, the hold-out must leave them every event.
+  const auto largest_train_size = settings.resolved().value(study::kLargestTrainSizeKey, std::size_t{UINT32_MAX});
+  const auto survey = survey_data(read_data_spec(settings), directory, largest_train_size);
   settings.resolve_as("train_size", survey.layout.train_size);
   settings.resolve_as("test_size", survey.test_size);
+  settings.resolve_as("holdout_size", survey.holdout_size);
   if (!survey.classes.empty()) settings.resolve_as("classes", survey.classes);
   return survey.layout;
 }

@@ -8,8 +8,8 @@
 #include "worker/data/source.hpp"
 #include "worker/engines/devices/backend.hpp"
 #include "worker/families/registry.hpp"
+#include "worker/metrics/measure.hpp"
 #include "worker/models/model_file.hpp"
-#include "worker/nn/loss.hpp"
 
 namespace qrace::runtime {
 namespace {
@@ -104,9 +104,8 @@ protocol::Retrained retrain(const protocol::RetrainRequest& request) {
   protocol::Retrained retrained{
       .outcome = std::move(outcome), .backend = backend.kind, .weight_count = models::count_weights(networks)};
   if (retrained.outcome.ending == protocol::Ending::trained && !data.holdout.empty()) {
-    retrained.holdout_loss =
-        nn::score(data, data.holdout,
-                  *models::predict_sum(engines.select(networks.front().architecture), networks, data.holdout));
+    const auto predictions = models::predict_sum(engines.select(networks.front().architecture), networks, data.holdout);
+    retrained.holdout_loss = metrics::measure(spec.metric, {data, data.holdout, *predictions});
   }
   model.networks = std::move(networks);
   retrained.write = [model = std::move(model), out = request.out](const Json& origin) mutable {

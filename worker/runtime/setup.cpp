@@ -7,6 +7,7 @@
 #include "worker/data/load.hpp"
 #include "worker/engines/devices/backend.hpp"
 #include "worker/families/registry.hpp"
+#include "worker/metrics/summary.hpp"
 
 namespace qrace::runtime {
 namespace {
@@ -52,9 +53,11 @@ WorkerSetup set_up_worker(const protocol::Setup& setup, platform::Node& node) {
   auto& context = shared->context;
   // First, because the node's workers do this together, and none may have left on an error of its own.
   if (const auto data = Json::parse(setup.data); !data.is_null()) {
-    shared->data = data::load_data(data::read_data_spec(data), setup.study_directory, setup.seed, node.memory);
+    const auto spec = data::read_data_spec(data);
+    shared->data = data::load_data(spec, setup.study_directory, setup.seed, node.memory);
     context.data = &shared->data.dataset;
     worker.ready.data_fingerprint = fmt::format("{:016x}", shared->data.fingerprint);
+    if (node.placement.index == 0) worker.ready.data_summary = json_text(metrics::summarise_data(shared->data, spec));
   }
 
   // A study of commands alone uses none of our engines, and so runs on any build whatever the device.
