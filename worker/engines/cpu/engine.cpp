@@ -30,7 +30,9 @@ class FlushDenormals {
 class CpuCohort final : public host_loop::Cohort {
  public:
   CpuCohort(std::span<const nn::Network> networks, host_loop::CohortEngine& engine)
-      : data_(engine.data()), outputs_(networks.front().architecture.outputs()) {
+      : data_(engine.data()),
+        outputs_(networks.front().architecture.outputs()),
+        couples_events_(networks.front().architecture.has(nn::Layer::Kind::batch_norm)) {
     for (const nn::Network& network : networks) members_.emplace_back(network, engine);
   }
 
@@ -45,16 +47,17 @@ class CpuCohort final : public host_loop::Cohort {
     const std::size_t first = batch * epoch_.batch_size;
     for (std::size_t i = 0; i < members_.size(); ++i) {
       Pipeline& member = members_[i];
-      const auto events = epoch_.events.subspan(i * count + first, std::min(epoch_.batch_size, count - first));
+      const std::size_t size = std::min(epoch_.batch_size, count - first);
       // The loss of the whole batch only scales the gradient, so each slice can go backward while it is in the cache.
+      const std::size_t slice = couples_events_ ? size : slice_size();
       double sum = 0;
-      for (std::size_t done = 0; done < events.size(); done += slice_size()) {
+      for (std::size_t done = 0; done < size; done += slice) {
         if (done > 0 && !epoch_.go_on()) return;
-        sum += add_gradient(member, events.subspan(done, std::min(slice_size(), events.size() - done)));
+        sum += add_gradient(member, i * count + first + done, std::min(slice, size - done));
       }
       sums_[i] += sum;
       const double factor = nn::batch_factor(epoch_.objective.loss, sum / member.scaling().penalty,
-                                             static_cast<double>(events.size() * data_.layout.targets));
+                                             static_cast<double>(size * data_.layout.targets));
       member.update(epoch_.rule, epoch_.steps[batch * members_.size() + i], static_cast<float>(factor));
     }
   }
@@ -92,10 +95,11 @@ class CpuCohort final : public host_loop::Cohort {
 
  private:
   /// Returns the sum of the events' weighted penalties, and adds its gradient, in the network's units, to the member's.
-  double add_gradient(Pipeline& member, std::span<const std::uint32_t> events) {
+  double add_gradient(Pipeline& member, std::size_t first, std::size_t count) {
+    const auto events = epoch_.events.subspan(first, count);
     values_.resize(events.size() * outputs_);
     row_.resize(outputs_);
-    member.forward(events, values_.data());
+    member.forward(events, values_.data(), true, epoch_.keys.empty() ? epoch_.keys : epoch_.keys.subspan(first, count));
     const auto& units = member.scaling().outputs;
     const double gain = 1 / member.scaling().penalty;
     double sum = 0;
@@ -111,6 +115,7 @@ class CpuCohort final : public host_loop::Cohort {
 
   const data::Dataset& data_;
   std::size_t outputs_;
+  bool couples_events_;  ///< Whether a batch must pass through whole.
   std::vector<Pipeline> members_;
   host_loop::Epoch epoch_;
   std::vector<double> sums_;
@@ -123,14 +128,7 @@ class CpuEngine final : public host_loop::CohortEngine {
   using host_loop::CohortEngine::CohortEngine;
 
   protocol::Device kind() const override { return protocol::Device::cpu; }
-  bool supports(const nn::Architecture& architecture) const override {
-    const auto is_plain = [](const nn::Layer& layer) {
-      if (layer.kind == nn::Layer::Kind::conv) return layer.stride == 1 && layer.padding == 0 && !layer.bias;
-      return layer.kind <= nn::Layer::Kind::append;
-    };
-    return !architecture.is_volume && !architecture.is_noisy() && architecture.cell_scaling == nn::CellScaling::none &&
-           std::ranges::all_of(architecture.layers, is_plain);
-  }
+  bool supports(const nn::Architecture& /*architecture*/) const override { return true; }
 
   std::unique_ptr<host_loop::Cohort> make_cohort(std::span<const nn::Network> networks) override {
     return std::make_unique<CpuCohort>(networks, *this);

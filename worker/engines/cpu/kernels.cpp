@@ -1,6 +1,7 @@
 #include "worker/engines/cpu/kernels.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <boost/algorithm/string/predicate.hpp>
 #include <cstdlib>
 #include <numbers>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "common/base/error.hpp"
+#include "worker/nn/noise.hpp"
 
 // Each further target costs compile time, and these are the ones that clusters have. The kernels also hold vectors in
 // arrays, which those of unknown length (SVE, RISC-V) do not allow.
@@ -19,6 +21,8 @@
 #include <hwy/foreach_target.h>
 // It must come first.
 #include <hwy/highway.h>
+// It needs both.
+#include <hwy/contrib/math/math-inl.h>
 
 HWY_BEFORE_NAMESPACE();
 namespace qrace::cpu::HWY_NAMESPACE {
@@ -27,6 +31,7 @@ namespace {
 #include "worker/engines/cpu/vector-inl.hpp"
 #include "worker/nn/formulas-inl.hpp"
 // The kernels, which need the above.
+#include "worker/engines/cpu/channel-inl.hpp"
 #include "worker/engines/cpu/pointwise-inl.hpp"
 #include "worker/engines/cpu/product-inl.hpp"
 #include "worker/engines/cpu/sparse-inl.hpp"
@@ -37,8 +42,10 @@ constexpr const char* kName = HWY_TARGET == HWY_AVX3   ? "AVX-512"
                               : HWY_TARGET == HWY_NEON ? "NEON"
                                                        : "scalar";
 
-constexpr Kernels kKernels{kName,     kLanes,  multiply, multiply_sparse, list_nonzeros, count_nonzeros, transpose,
-                           transform, rescale, pool,     unpool,          update};
+constexpr Kernels kKernels{
+    kName,   kLanes, multiply, multiply_sparse, list_nonzeros, count_nonzeros, transpose, transform,
+    rescale, pool,   unpool,   update,          correlate,     map_channels,   total,     average,
+    spread,  drop,   add,      scale_cells};
 
 const Kernels* target_kernels() { return &kKernels; }
 

@@ -52,8 +52,19 @@ struct Nonzeros {
 /// The side of Winograd's tile of inputs, and of its frequencies.
 inline constexpr int kTileSide = 6;
 
-/// The changes of basis in Winograd's method: three to frequencies, and two from them.
-enum class Basis { from_inputs, from_kernel3, from_kernel5, to_sums4, to_sums2 };
+/// The changes of basis in Winograd's method: five to frequencies, and five from them. Gradients go the other way.
+enum class Basis {
+  from_inputs,
+  from_kernel3,
+  from_kernel5,
+  from_sums4,
+  from_sums2,
+  to_inputs,  ///< This and the next two add to what is there.
+  to_kernel3,
+  to_kernel5,
+  to_sums4,
+  to_sums2
+};
 
 /// The part of a tile that lies within its grid. The rest reads as zero, and is not written.
 struct Extent {
@@ -101,6 +112,14 @@ struct PoolingGradients {
   float* slopes;
 };
 
+/// Rows of channels, each channel less a number of its own.
+struct Centred {
+  const float* values;
+  const float* means;
+  int rows;
+  int pitch;
+};
+
 /// The weights of a network, with their gradient and the optimiser's state.
 struct Parameters {
   float* weights;
@@ -129,6 +148,21 @@ struct Kernels {
   void (*unpool)(const Pooling& pooling, const PoolingGradients& gradients, int events);
   /// Steps down `factor` times the gradient, and clears that.
   void (*update)(nn::UpdateRule rule, const nn::Step<float>& step, float factor, const Parameters& parameters);
+
+  /// Adds each channel's sum of (other − other_means) to `sums`, and that of its products with x to `products`.
+  void (*correlate)(const Centred& x, const float* other, const float* other_means, float* sums, float* products);
+  /// to = factors × x + constants + own_factors × to, with one of each a channel. The last may be null.
+  void (*map_channels)(const Centred& x, const float* factors, const float* constants, const float* own_factors,
+                       float* to);
+  /// Of any count; the array is padded.
+  float (*total)(const float* values, int count);
+  /// Average pooling without an activation, and its backward pass.
+  void (*average)(const Pooling& pooling, const float* source, int events);
+  void (*spread)(const Pooling& pooling, const PoolingGradients& gradients, int events);
+  /// Dropout for one event, of any size. `key` is the layer's, and `indices` are those of the values in their grid.
+  void (*drop)(std::uint32_t key, float rate, Offsets indices, const float* from, float* to);
+  void (*add)(const float* a, const float* b, std::size_t size, float* to);
+  void (*scale_cells)(nn::CellScaling scaling, float log_offset, float* cells, std::size_t size);
 };
 
 /// Those of instruction_set().

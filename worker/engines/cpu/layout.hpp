@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "worker/data/dataset.hpp"
 #include "worker/engines/cpu/kernels.hpp"
+#include "worker/nn/graph.hpp"
 
 // How the CPU engine lays values out. Channels come last, padded to whole vectors. The padding holds arbitrary numbers:
 // every sum across channels skips it, so it never reaches a real value.
@@ -42,27 +42,36 @@ inline Table nested(Offsets outer, Offsets inner) {
 
 /// Where the values of one event are, between two layers: a grid, and then the extras that are appended to it.
 struct Layout {
-  data::Shape shape;
+  nn::Grid shape;
   int pitch = 0;            ///< From one position to the next.
   std::vector<int> extras;  ///< Columns of the table of extras.
 
-  int row_pitch() const { return shape.width * pitch; }
+  /// With padded channels and no extras, so that the rows of all events follow each other evenly.
+  static Layout plain(const nn::Grid& grid) { return {.shape = grid, .pitch = padded(grid.channels)}; }
+
+  int column_pitch() const { return shape.depth * pitch; }
+  int row_pitch() const { return shape.width * column_pitch(); }
   int grid_size() const { return shape.height * row_pitch(); }
   /// From one event to the next.
   int stride() const { return padded(grid_size() + extras.size()); }
 
-  /// The offsets of `height` × `width` positions that are `step` apart.
-  Table positions(int height, int width, int step = 1) const {
-    return nested(multiples(height, height > 1 ? step * row_pitch() : 0),
-                  multiples(width, width > 1 ? step * pitch : 0));
+  /// The offsets of as many positions as `count` has, so many steps apart.
+  Table positions(const nn::Grid& count, int step = 1, int depth_step = 1) const {
+    const auto axis = [](int size, int steps, int distance) {
+      return multiples(size, size > 1 ? steps * distance : 0);
+    };
+    return nested(nested(axis(count.height, step, row_pitch()), axis(count.width, step, column_pitch())),
+                  axis(count.depth, depth_step, pitch));
   }
 
   /// The offset of each flattened feature.
   Table features() const {
-    Table table = nested(positions(shape.height, shape.width), multiples(shape.channels, 1));
+    Table table = nested(positions(shape), multiples(shape.channels, 1));
     for (std::size_t i = 0; i < extras.size(); ++i) table.push_back(grid_size() + static_cast<std::int32_t>(i));
     return table;
   }
+
+  bool operator==(const Layout&) const = default;
 };
 
 }  // namespace qrace::cpu

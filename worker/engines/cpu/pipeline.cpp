@@ -2,99 +2,132 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
+
+#include "worker/engines/cpu/stages.hpp"
 
 namespace qrace::cpu {
 namespace {
+
+using Kind = nn::Layer::Kind;
 
 constexpr std::size_t kSliceFloats = 200'000;
 constexpr std::size_t kSmallestSlice = 8;
 constexpr std::size_t kLargestSlice = 64;
 
-constexpr std::size_t kEventsAhead = 4;
-constexpr std::size_t kFloatsALine = 16;
-/// The processor fetches the rest of a longer event by itself.
-constexpr std::size_t kMostFloatsAhead = 1024;
+/// Whether a log of format 1 may hold runs of this network.
+bool predates_graphs(const nn::Architecture& architecture) {
+  const auto is_old = [](const nn::Layer& layer) {
+    if (layer.kind == Kind::conv) return layer.stride == 1 && layer.padding == 0 && !layer.bias;
+    return layer.kind == Kind::pool || layer.kind == Kind::dense || layer.kind == Kind::append;
+  };
+  return !architecture.is_volume && architecture.activation != nn::Activation::silu &&
+         std::ranges::all_of(architecture.layers, is_old);
+}
+
+/// The max-pooling that can share a stage with the numbered layer, or null.
+const nn::Layer* pool_after(const nn::Architecture& architecture, int number) {
+  const nn::Layer& layer = architecture.layers[number];
+  if ((layer.units() == 0 && layer.kind != Kind::add) || !architecture.only_feeds_next(number)) return nullptr;
+  const nn::Layer& next = architecture.layers[number + 1];
+  return next.kind == Kind::pool || next.kind == Kind::global_pool ? &next : nullptr;
+}
+
+bool can_read(const nn::Layer& layer, const Layout& layout) {
+  if (layer.is_norm() || layer.kind == Kind::add) return layout == Layout::plain(layer.in);
+  return layer.kind == Kind::dense || layout.extras.empty();
+}
+
+std::unique_ptr<Stage> make_stage(const StageSetting& setting, int number) {
+  if (setting.layer.is_linear()) return make_linear_stage(setting);
+  if (setting.layer.is_norm()) return make_norm_stage(setting);
+  if (setting.layer.kind == Kind::add) return make_add_stage(setting);
+  return setting.layer.kind == Kind::dropout ? make_dropout_stage(setting, number) : make_pool_stage(setting);
+}
 
 }  // namespace
 
-Pipeline::Pipeline(const nn::Network& network, host_loop::CohortEngine& engine)
-    : engine_(&engine), scaling_(network.scaling) {
-  const data::Shape input = network.architecture.input;
-  cell_offsets_.resize(input.cells());
-  cell_gains_.resize(input.cells());
-  for (std::size_t cell = 0; cell < input.cells(); ++cell) {
-    cell_offsets_[cell] = scaling_.cells[cell % input.channels].offset;
-    cell_gains_[cell] = scaling_.cells[cell % input.channels].gain();
-  }
+Pipeline::Pipeline(const nn::Network& network, engines::Engine& engine)
+    : scaling_(network.scaling), loader_(network, engine) {
   add_stages(network.architecture);
   outputs_ = signals_.back().layout.features();
 
-  weights_.resize(stages_.empty() ? 0 : stages_.back().end_weight());
+  weights_.resize(end_weight());
   places_.reserve(network.weights.size());
-  for (const Stage& stage : stages_) stage.list_places(places_);
+  for (const Node& node : nodes_) node.stage->list_places(places_);
   for (std::size_t i = 0; i < places_.size(); ++i) weights_[places_[i]] = network.weights[i];
-  for (Stage& stage : stages_) stage.refresh(weights_.data());
+  statistics_.assign(network.weights.begin() + std::ssize(places_), network.weights.end());
 
+  std::size_t weight_floats = 0;
+  for (const Node& node : nodes_) {
+    node.stage->refresh(weights_.data());
+    weight_floats += node.stage->cached_weights();
+  }
   // An event keeps a value, a gradient and a place for each output of each stage.
   std::size_t event_floats = 0;
   for (const Signal& signal : signals_) event_floats += (&signal == signals_.data() ? 1 : 3) * signal.layout.stride();
   slice_size_ =
-      std::clamp(std::bit_floor(std::max(kSliceFloats, weights_.size()) / event_floats), kSmallestSlice, kLargestSlice);
+      std::clamp(std::bit_floor(std::max(kSliceFloats, weight_floats) / event_floats), kSmallestSlice, kLargestSlice);
 }
 
 void Pipeline::add_stages(const nn::Architecture& architecture) {
-  signals_.push_back({.layout = {.shape = architecture.input, .pitch = architecture.input.channels}});
-  const auto& layers = architecture.layers;
-  std::size_t first_weight = 0;
-  for (auto layer = layers.begin(); layer != layers.end(); ++layer) {
-    Layout& in = signals_.back().layout;
-    if (layer->kind == nn::Layer::Kind::append) {
-      in.extras.insert(in.extras.end(), layer->extras.begin(), layer->extras.end());
+  const nn::Grid cells = architecture.grid_of(nn::kCells);
+  signals_.push_back({.layout = {.shape = cells, .pitch = cells.channels}});
+  const bool keeps_rounding = predates_graphs(architecture);
+  std::vector<std::size_t> signal_of{0};  // The cells, and then the output of each layer.
+  for (int number = 0; number <= architecture.last(); ++number) {
+    const nn::Layer& layer = architecture.layers[number];
+    if (layer.kind == Kind::append) {
+      std::ranges::copy(layer.extras, std::back_inserter(signals_.back().layout.extras));
+      signal_of.push_back(signals_.size() - 1);
       continue;
     }
-    const nn::Layer* weighted = layer->units() > 0 ? &*layer : nullptr;
-    if (weighted && layer + 1 != layers.end() && layer[1].kind == nn::Layer::Kind::pool) ++layer;
-    const nn::Layer* pool = layer->kind == nn::Layer::Kind::pool ? &*layer : nullptr;
-    const Stage& stage = stages_.emplace_back(weighted, pool, in, first_weight == 0, first_weight);
-    first_weight = stage.end_weight();
-    signals_.push_back({.layout = stage.out_layout()});
+    const nn::Layer* pool = pool_after(architecture, number);
+    const auto setting = [&](std::size_t in) -> StageSetting {
+      return {layer, pool, signals_[in], end_weight(), keeps_rounding};
+    };
+    const auto readable = [&](int input) {
+      const std::size_t in = signal_of[input + 1];
+      return can_read(layer, signals_[in].layout) ? in : add_stage(make_repack_stage(setting(in)), in, in);
+    };
+    const std::size_t in = readable(layer.input);
+    const std::size_t shortcut = layer.kind == Kind::add ? readable(layer.shortcut) : in;
+    signal_of.insert(signal_of.end(), pool ? 2 : 1, add_stage(make_stage(setting(in), number), in, shortcut));
+    if (pool) ++number;
   }
 }
 
-void Pipeline::load(std::span<const std::uint32_t> events) {
+std::size_t Pipeline::add_stage(std::unique_ptr<Stage> stage, std::size_t in, std::size_t shortcut) {
+  const bool needs_gradient =
+      stage->end_weight() > end_weight() || signals_[in].needs_gradient || signals_[shortcut].needs_gradient;
+  signals_.push_back({.layout = stage->out_layout(), .needs_gradient = needs_gradient});
+  nodes_.push_back({std::move(stage), in, shortcut});
+  return nodes_.size();
+}
+
+Pass Pipeline::pass_of(std::size_t node) {
+  return {.events = events_,
+          .trains = trains_,
+          .keys = keys_,
+          .weights = weights_.data(),
+          .gradient = gradient_.data(),
+          .statistics = statistics_.data(),
+          .in = signals_[nodes_[node].in],
+          .shortcut = signals_[nodes_[node].shortcut],
+          .out = signals_[node + 1]};
+}
+
+void Pipeline::forward(engines::Events events, float* outputs, bool trains, std::span<const std::uint32_t> keys) {
+  events_ = static_cast<int>(events.size());
+  trains_ = trains;
+  keys_ = keys;
   for (Signal& signal : signals_) {
-    const Layout& layout = signal.layout;
-    const std::size_t stride = layout.stride();
     // Kernels read whole vectors even from the input, whose channels are not padded.
-    grow(signal.values, events.size() * stride + kernels().lanes);
-    if (layout.extras.empty()) continue;
-    for (std::size_t i = 0; i < events.size(); ++i) {
-      const auto row = engine_->extras().of(events[i]);
-      float* to = &signal.values[i * stride + layout.grid_size()];
-      for (const int column : layout.extras) {
-        *to++ = (row[column] - scaling_.extras[column].offset) * scaling_.extras[column].gain();
-      }
-    }
+    grow(signal.values, events.size() * signal.layout.stride() + kernels().lanes);
+    if (!signal.layout.extras.empty()) loader_.load_extras(events, keys, signal);
   }
-
-  const float* cells = engine_->data().cells.data();
-  const std::size_t size = cell_gains_.size();
-  const std::size_t stride = signals_.front().layout.stride();
-  for (std::size_t i = 0; i < events.size() + kEventsAhead; ++i) {
-    for (std::size_t at = 0; i < events.size() && at < std::min(size, kMostFloatsAhead); at += kFloatsALine) {
-      __builtin_prefetch(cells + events[i] * size + at, 0, 2);
-    }
-    if (i < kEventsAhead) continue;
-    kernels().rescale(cells + events[i - kEventsAhead] * size, cell_offsets_.data(), cell_gains_.data(), size,
-                      &signals_.front().values[(i - kEventsAhead) * stride]);
-  }
-}
-
-void Pipeline::forward(std::span<const std::uint32_t> events, float* outputs) {
-  load(events);
-  for (std::size_t i = 0; i < stages_.size(); ++i) {
-    stages_[i].forward(weights_.data(), signals_[i], static_cast<int>(events.size()), signals_[i + 1]);
-  }
+  loader_.load_cells(events, keys, signals_.front());
+  for (std::size_t i = 0; i < nodes_.size(); ++i) nodes_[i].stage->forward(pass_of(i));
   const Signal& last = signals_.back();
   const std::size_t stride = last.layout.stride();
   for (std::size_t event = 0; event < events.size(); ++event) {
@@ -105,29 +138,45 @@ void Pipeline::forward(std::span<const std::uint32_t> events, float* outputs) {
 void Pipeline::backward(std::span<const float> output_gradient) {
   // A network that only predicts never needs these.
   for (Buffer* buffer : {&gradient_, &first_moment_, &second_moment_}) grow(*buffer, weights_.size());
+  const auto size_of = [&](const Signal& signal) { return static_cast<std::size_t>(events_) * signal.layout.stride(); };
+  for (Signal& signal : signals_) {
+    if (signal.needs_gradient) signal.make_room_for_gradient(events_);
+    signal.has_gradient = false;
+  }
 
   Signal& last = signals_.back();
-  const std::size_t stride = last.layout.stride();
-  const std::size_t events = output_gradient.size() / outputs_.size();
-  grow(last.gradient, events * stride);
   const float* next = output_gradient.data();
-  for (std::size_t event = 0; event < events; ++event) {
-    for (const auto offset : outputs_) last.gradient[event * stride + offset] = *next++;
+  for (int event = 0; event < events_; ++event) {
+    float* gradient = last.gradient_at(event);
+    for (const auto offset : outputs_) gradient[offset] = *next++;
   }
-  for (std::size_t i = stages_.size(); i-- > 0;) {
-    stages_[i].backward(weights_.data(), signals_[i], static_cast<int>(events), signals_[i + 1], gradient_.data());
+  for (std::size_t i = nodes_.size(); i-- > 0;) {
+    const Pass pass = pass_of(i);
+    if (!pass.out.needs_gradient) continue;
+    // The input of a residual block already has the gradient that came by the shortcut.
+    const bool joins = pass.in.needs_gradient && pass.in.has_gradient;
+    if (joins) {
+      grow(shortcut_gradient_, size_of(pass.in));
+      std::swap(pass.in.gradient, shortcut_gradient_);
+    }
+    nodes_[i].stage->backward(pass);
+    if (joins)
+      kernels().add(pass.in.gradient.data(), shortcut_gradient_.data(), size_of(pass.in), pass.in.gradient.data());
+    pass.in.has_gradient = pass.shortcut.has_gradient = true;
   }
 }
 
 void Pipeline::update(nn::UpdateRule rule, const nn::Step<float>& step, float factor) {
+  for (const Node& node : nodes_) node.stage->flush(gradient_.data());
   kernels().update(rule, step, factor,
                    {weights_.data(), gradient_.data(), first_moment_.data(), second_moment_.data(), gradient_.size()});
-  for (Stage& stage : stages_) stage.refresh(weights_.data());
+  for (const Node& node : nodes_) node.stage->refresh(weights_.data());
 }
 
 std::vector<float> Pipeline::weights() const {
   std::vector<float> weights(places_.size());
   std::ranges::transform(places_, weights.begin(), [&](auto place) { return weights_[place]; });
+  weights.insert(weights.end(), statistics_.begin(), statistics_.end());
   return weights;
 }
 

@@ -29,6 +29,8 @@ HWY_INLINE Mask equal(Floats a, Floats b) { return hn::Eq(a.vector, b.vector); }
 HWY_INLINE Floats where(Mask mask, Floats yes, Floats no) { return hn::IfThenElse(mask, yes.vector, no.vector); }
 HWY_INLINE Floats multiply_add(Floats a, Floats b, Floats c) { return hn::MulAdd(a.vector, b.vector, c.vector); }
 HWY_INLINE Floats sqrt(Floats x) { return hn::Sqrt(x.vector); }
+HWY_INLINE Floats abs(Floats x) { return hn::Abs(x.vector); }
+HWY_INLINE Floats log1p(Floats x) { return hn::Log1p(kTag, x.vector); }
 
 /// Near a float's precision for moderate arguments, and saturated beyond ±80. It takes fewer operations than
 /// Highway's, which holds to the last digit everywhere.
