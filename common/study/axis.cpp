@@ -8,18 +8,33 @@
 namespace qrace::study {
 namespace {
 
+constexpr std::size_t kContinuousPoints = 1'000'000'000;
+
 /// Rounding makes 0.1 + 0.2 the 0.3 that a user would type, and hides the last bits of this machine's `pow`. Both
 /// would otherwise reach the candidate's name and seed.
 double rounded(double value, int digits) { return std::strtod(fmt::format("{:.{}g}", value, digits).c_str(), nullptr); }
 
+Axis::Span read_span(Settings& range) {
+  Axis::Span span{.is_log = range.flag("log", false), .is_whole = range.flag("whole", false)};
+  span.from = range.number("from", span.is_log ? kPositive : Range{});
+  span.to = range.number("to", {.least = span.from, .excludes_least = true});
+  if (!std::isfinite(span.is_log ? span.to / span.from : span.to - span.from)) {
+    throw SettingError("to", R"("from" and "to" are too far apart)");
+  }
+  return span;
+}
+
+/// The ends between which a continuous axis is uniform. Each whole number gets all that rounds to it.
+std::pair<double, double> ends_of(const Axis::Span& span) {
+  const double from = span.is_whole ? std::ceil(span.from) - 0.5 : span.from;
+  const double to = span.is_whole ? std::floor(span.to) + 0.5 : span.to;
+  return span.is_log ? std::pair(std::log(from), std::log(to)) : std::pair(from, to);
+}
+
 Json read_range(Settings& range, const Json& given) {
-  const bool is_log = range.flag("log", false);
-  const bool is_whole = range.flag("whole", false);
-  const double from = range.number("from", is_log ? kPositive : Range{});
-  const double to = range.number("to", {.least = from, .excludes_least = true});
-  if (range.has("count") == range.has("step")) {
-    range.reject_unknown();
-    throw SettingError("count", R"(a range needs either "count" or "step")");
+  const auto [from, to, is_log, is_whole] = read_span(range);
+  if (range.has("count") && range.has("step")) {
+    throw SettingError("count", R"(a range has either "count" or "step", or neither if it is continuous)");
   }
   const double span = is_log ? std::log(to / from) : to - from;
   double step = 0;
@@ -60,6 +75,33 @@ Json canonical(const std::string& key, Json value) {
   return value;
 }
 
+std::size_t Axis::size() const { return span ? kContinuousPoints : values.size(); }
+
+Axis::Value Axis::value_at(std::size_t position) const {
+  const auto [from, to] = ends_of(*span);
+  double value = std::lerp(from, to, (static_cast<double>(position) + 0.5) / kContinuousPoints);
+  if (span->is_log) value = std::exp(value);
+  if (span->is_whole) {
+    const Json whole = canonical_number(std::round(value));
+    return {whole, whole};
+  }
+  // Six digits, and more where the ends share some.
+  const double shared = std::log10(std::max(std::abs(span->from), std::abs(span->to)) / (span->to - span->from));
+  value = std::clamp(rounded(value, 6 + std::clamp(static_cast<int>(shared), 0, 10)), span->from, span->to);
+  return {canonical_number(value), value};
+}
+
+std::optional<std::size_t> Axis::position_of(const Json& value) const {
+  if (!span) {
+    const auto found = std::ranges::find_if(values, [&](const Value& one) { return one.given == value; });
+    return found == values.end() ? std::nullopt : std::optional<std::size_t>(found - values.begin());
+  }
+  if (!value.is_number() || value.get<double>() < span->from || value.get<double>() > span->to) return {};
+  const auto [from, to] = ends_of(*span);
+  const double place = span->is_log ? std::log(value.get<double>()) : value.get<double>();
+  return static_cast<std::size_t>((place - from) / (to - from) * (kContinuousPoints - 1));
+}
+
 Axis read_axis(const std::string& key, const Json& given) {
   Axis axis{.key = key};
   Json values = given;
@@ -70,7 +112,16 @@ Axis read_axis(const std::string& key, const Json& given) {
       if (!table.has("values") && !table.has("from") && !table.has("to")) {
         throw SettingError(key, "a table here is {{values = […]}} or {{from = …, to = …, count = …}}");
       }
-      values = table.has("values") ? table.any("values") : read_range(table, given);
+      if (table.has("values") || table.has("count") || table.has("step")) {
+        values = table.has("values") ? table.any("values") : read_range(table, given);
+      } else {
+        axis.span = read_span(table);
+        if (axis.span->is_whole && std::ceil(axis.span->from) > axis.span->to) {
+          throw SettingError("whole", R"(no whole number lies between "from" and "to")");
+        }
+        axis.has_fractions = !axis.span->is_whole;
+        values = Json::array({axis.value_at(0).written});
+      }
       table.reject_unknown();
     } catch (const SettingError& error) {
       throw SettingError(key, "in \"{}\": {}", key, error.what());

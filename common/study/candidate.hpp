@@ -18,15 +18,17 @@ struct Candidate {
   std::string axes = "{}";
   std::string cohort_key;  ///< See CandidateTraits. Logs do not store it.
   bool predicts = false;   ///< Likewise.
+  Seed salt = 0;           ///< That of its Group.
 };
 
 /// Ten letters and digits. Two of 100,000 candidates share a name in about one study of 150,000, and the later one
 /// then takes that of its next `attempt`. Logs store names, so they must never change.
 std::string candidate_name(std::string_view parameters, Seed attempt = 0);
 
-/// The seed of one training. It depends on neither the candidate's position nor the other candidates.
+/// The seed of one training. Through the salt it depends on the candidates that joined the race with this one, and on
+/// the quantiles, so a shortlist never meets the losses that chose it.
 inline Seed training_seed(Seed study, const Candidate& candidate, std::uint32_t instance) {
-  return split(split(study, candidate.parameters), instance);
+  return split(split(study ^ candidate.salt, candidate.parameters), instance);
 }
 
 /// What a model family says of a candidate that it has read.

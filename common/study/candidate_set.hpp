@@ -1,35 +1,33 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "common/study/candidate.hpp"
-#include "common/study/grid.hpp"
 
 namespace qrace::study {
 
-/// Gathers the candidates of a study's [[candidates]] blocks: it walks or samples each grid, has the family read each
-/// point, merges duplicates and gives names.
-class CandidateSetBuilder {
+/// A list of candidates that merges duplicates and gives names.
+class CandidateSet {
  public:
-  /// If `must_certify`, a candidate that cannot be certified is an error.
-  CandidateSetBuilder(CandidateReader read_candidate, Seed seed, bool must_certify);
+  CandidateSet() = default;
+  /// These are distinct, and keep their names.
+  explicit CandidateSet(std::vector<Candidate> named);
 
-  /// `keys` are the block's, in the file's order; the last varies fastest. Throws SettingError.
-  void add_block(const Json& block, const std::vector<std::string>& keys);
+  /// Names the candidate and puts it at the end, unless it is there already. Returns its position.
+  std::size_t add(Candidate candidate);
+  bool contains(const Candidate& candidate) const { return look_up(candidate).second.has_value(); }
+  std::size_t size() const { return candidates_.size(); }
 
-  std::vector<Candidate> take() { return std::move(candidates_); }
+  /// Those from this position on.
+  std::vector<Candidate> take(std::size_t first = 0) &&;
 
  private:
-  /// The position of the point's candidate; nothing if the point is excluded or has too many weights.
-  std::optional<std::size_t> add_point(const Grid& grid, const Grid::Choice& choice, std::uint64_t most_weights);
-  std::size_t add(Candidate candidate);
+  /// The name that the candidate has or would get, and its position if it has one.
+  std::pair<std::string, std::optional<std::size_t>> look_up(const Candidate& candidate) const;
 
-  CandidateReader read_candidate_;
-  Seed seed_;
-  bool must_certify_;
-  double points_ = 0;  ///< Asked for so far.
   std::vector<Candidate> candidates_;
   std::unordered_map<std::string, std::size_t> named_;
 };

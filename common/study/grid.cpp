@@ -128,11 +128,16 @@ void Grid::put_in_order(const std::vector<std::vector<std::size_t>>& needs) {
 
 double Grid::size() const {
   double size = 1;
-  for (const auto& axis : axes_) size *= static_cast<double>(axis.values.size());
+  for (const auto& axis : axes_) size *= static_cast<double>(axis.size());
   return size;
 }
 
 std::optional<Grid::Point> Grid::point(const Choice& choice) const {
+  std::map<std::size_t, Axis::Value> drawn;
+  const auto value_on = [&](std::size_t i) -> const Axis::Value& {
+    if (!axes_[i].span) return axes_[i].values[choice[i]];
+    return drawn.contains(i) ? drawn.at(i) : drawn.emplace(i, axes_[i].value_at(choice[i])).first->second;
+  };
   std::vector<const Json*> chosen(axes_.size());  // Null where the key is not set.
   const auto side = [&](const Operand& operand) {
     return operand.name.empty() ? &operand.literal : chosen[positions_.at(operand.name)];
@@ -141,7 +146,7 @@ std::optional<Grid::Point> Grid::point(const Choice& choice) const {
     return condition.holds([&](const Comparison& one) { return compare(side(one.left), side(one.right)); });
   };
   for (const auto i : order_) {
-    if (!axes_[i].when || holds(*axes_[i].when)) chosen[i] = &axes_[i].values[choice[i]].given;
+    if (!axes_[i].when || holds(*axes_[i].when)) chosen[i] = &value_on(i).given;
   }
   if (std::ranges::any_of(exclusions_, holds)) return {};
 
@@ -150,7 +155,7 @@ std::optional<Grid::Point> Grid::point(const Choice& choice) const {
     if (!chosen[i]) continue;
     const auto& key = axes_[i].key;
     if (axes_[i].varies) point.axes[key] = *chosen[i];
-    const auto& pattern = axes_[i].values[choice[i]].pattern;
+    const auto& pattern = value_on(i).pattern;
     const auto value_of = [&](const std::string& field) -> const Json& {
       if (!point.values.contains(field)) {
         throw SettingError(key, R"("{}" uses "{}" where its "when" leaves it unset; widen that "when")", key, field);
@@ -165,7 +170,7 @@ std::optional<Grid::Point> Grid::point(const Choice& choice) const {
     // count.
     const bool is_persistent = point.values.value("persistent", Json()) == true;
     for (const auto i : order_) {
-      const auto& value = axes_[i].values[choice[i]];
+      const auto& value = value_on(i);
       if (chosen[i] && !value.pattern && (is_persistent || axes_[i].has_fractions))
         point.values[axes_[i].key] = value.written;
     }

@@ -9,6 +9,9 @@ namespace {
 constexpr Range kInstanceCount{.least = 1, .most = kMostInstances};
 constexpr Range kConfidence{.least = 0.5, .most = 1 - 1e-9};
 constexpr Range kQuantile{.least = 1e-4, .most = 1 - 1e-4};
+constexpr Range kTopShare{.least = 0, .most = 0.5};
+constexpr std::uint32_t kMostWinners = 1000;
+constexpr std::uint32_t kMostProposals = 10'000;
 
 /// Rounded, because 0.9 + 0.05 is 0.9500000000000001.
 double usual_rival_quantile(double quantile) {
@@ -54,6 +57,32 @@ Guarantee read_guarantee(Settings& table, Criterion usual_criterion) {
   terms.confidence = table.number("confidence", kConfidence, terms.confidence);
   terms.tight_bound = table.flag("tight_bound", terms.tight_bound);
   return terms;
+}
+
+/// These keys are recorded only where they apply, so that races which began without them can resume.
+void read_questions(Settings& table, Settings& race, RaceConfig& config) {
+  Guarantee& terms = config.guarantee;
+  if (table.has("top_share")) terms.top_share = table.number("top_share", kTopShare);
+  if (table.has("winners")) terms.winners = table.whole("winners", {.least = 1, .most = kMostWinners});
+  if (table.has("cheapest")) {
+    terms.cheapest = table.text("cheapest");
+    if (terms.cheapest.empty())
+      throw SettingError("cheapest", R"("cheapest" is empty; write "weights", or a key of the candidates)");
+    terms.slack = table.number("slack", kFraction, terms.slack);
+  } else {
+    refuse(table, "slack", R"(a race that sets "cheapest")");
+  }
+  if (terms.top_share > 0 && (terms.winners > 1 || !terms.cheapest.empty())) {
+    const char* key = terms.winners > 1 ? "winners" : "cheapest";
+    throw SettingError(
+        key,
+        R"("{}" is proven only where every candidate races, and "top_share" races a sample; remove it, )"
+        R"(or set top_share = 0 and list the candidates, with sample = N for a large or continuous block)",
+        key);
+  }
+  if (terms.top_share > 0 || race.has("proposals")) {
+    config.proposals = race.whole("proposals", {.least = 0, .most = kMostProposals}, kUsualProposals);
+  }
 }
 
 /// A tied winner needs some 40 times p(1 − p) / gap² runs, and no candidate may have more than kMostInstances.
@@ -117,8 +146,11 @@ RaceConfig read_race_config(Settings& guarantee, Settings& race) {
   config.guarantee = read_guarantee(guarantee, by_mean ? Criterion::mean : Criterion::quantile);
   if (certifies(config)) {
     check_certifiable(config.guarantee);
+    read_questions(guarantee, race, config);
   } else {
-    refuse(guarantee, "target_loss", R"(rule = "certified" or "lockstep")");
+    constexpr std::string_view kOwner = R"(rule = "certified" or "lockstep")";
+    for (const char* key : {"target_loss", "top_share", "winners", "cheapest", "slack"}) refuse(guarantee, key, kOwner);
+    refuse(race, "proposals", kOwner);
   }
   // The greatest score is the least loss.
   auto& criterion = config.guarantee.criterion;
@@ -137,6 +169,10 @@ bool by_quantile(const Guarantee& guarantee) {
 double tolerated(const Guarantee& guarantee, double loss) {
   if (!std::isfinite(loss)) return loss;
   return loss + std::max(guarantee.tolerance * std::abs(loss - guarantee.ideal), guarantee.absolute_tolerance);
+}
+
+double with_slack(const Guarantee& guarantee, double loss) {
+  return tolerated({.tolerance = guarantee.slack, .ideal = guarantee.ideal}, loss);
 }
 
 double tolerating(const Guarantee& guarantee, double bound) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "common/base/settings.hpp"
@@ -28,7 +29,11 @@ struct Guarantee {
   std::optional<double> target_loss;
   std::optional<double> loss_cap;
   Direction direction = Direction::minimize;
-  double ideal = 0;  ///< `tolerance` is a fraction of the distance from this loss.
+  double ideal = 0;      ///< `tolerance` is a fraction of the distance from this loss.
+  double top_share = 0;  ///< α: the share of the space that may be better. 0 is the guarantee against every candidate.
+  std::uint32_t winners = 1;
+  std::string cheapest;  ///< "weights", a parameter's key, or empty.
+  double slack = 0.05;
 };
 
 inline bool maximizes(const Guarantee& guarantee) { return guarantee.direction == Direction::maximize; }
@@ -43,12 +48,16 @@ constexpr std::string_view name_of(Rule rule) { return kRuleNames[static_cast<st
 /// No race gives one candidate more runs than this.
 inline constexpr std::uint32_t kMostInstances = 1'000'000;
 
+/// The `proposals` of a race that has a `top_share`.
+inline constexpr std::uint32_t kUsualProposals = 50;
+
 /// The terms of a race: its guarantee, and the [race] table.
 struct RaceConfig {
   Guarantee guarantee;
   Rule rule = Rule::certified;
   std::uint32_t warmup = 5;      ///< Of `halving`.
   std::uint32_t instances = 50;  ///< Of `exhaustive`.
+  std::uint32_t proposals = 0;
 };
 
 /// Reads and checks the two tables. The caller rejects their unknown keys. Throws SettingError.
@@ -62,6 +71,9 @@ bool by_quantile(const Guarantee& guarantee);
 
 /// g: the highest loss that is within the tolerances of `loss`.
 double tolerated(const Guarantee& guarantee, double loss);
+
+/// The highest loss that is good enough for `cheapest`, if the best is `loss`.
+double with_slack(const Guarantee& guarantee, double loss);
 
 /// The inverse of g, to within rounding.
 double tolerating(const Guarantee& guarantee, double bound);

@@ -6,7 +6,7 @@
 
 #include "common/base/duration.hpp"
 #include "common/io/file.hpp"
-#include "common/study/candidate_set.hpp"
+#include "common/study/space.hpp"
 
 namespace qrace::study {
 namespace {
@@ -84,6 +84,25 @@ std::optional<double> read_run_timeout(Settings& race) {
   return seconds;
 }
 
+/// "study.toml:14" for the first of `tables` that has the key. A key that none has is put at the first one's head.
+std::string place_of(const std::filesystem::path& file, const toml::table& root, std::vector<const toml::table*> tables,
+                     const std::string& key) {
+  std::erase(tables, nullptr);
+  const auto owner = std::ranges::find_if(tables, [&](auto* one) { return one->contains(key); });
+  const toml::node* place = owner != tables.end() ? (*owner)->get(key) : tables.empty() ? &root : tables[0];
+  return place == &root ? file.string() : fmt::format("{}:{}", file.string(), place->source().begin.line);
+}
+
+std::vector<const toml::table*> blocks_in(const toml::table& root) {
+  std::vector<const toml::table*> tables;
+  if (const auto* blocks = root["candidates"].as_array(); blocks && blocks->is_array_of_tables()) {
+    for (const auto& block : *blocks) tables.push_back(block.as_table());
+  } else if (const auto* block = root["candidates"].as_table()) {
+    tables.push_back(block);
+  }
+  return tables;
+}
+
 /// Reads the tables of one file, and adds the file and the line to their mistakes.
 class StudyReader {
  public:
@@ -99,14 +118,33 @@ class StudyReader {
       data.reject_unknown();
       study_.settings["data"] = table("data") ? data.resolved() : Json();
     });
-    CandidateSetBuilder builder(read_candidate, study_.seed, certifies(study_.config));
-    for (const auto* block : blocks_) {
-      at({block}, [&] { builder.add_block(to_json(*block), keys_in_file_order(*block)); });
-    }
-    study_.candidates = builder.take();
+    Space space{read_blocks(study_, read_candidate), read_candidate};
+    if (!can_be_listed(space.blocks)) choose_top_share(space.blocks);
+    at({table("guarantee")}, [&] { take_candidates(space); });
+    study_.space = std::make_shared<const Space>(std::move(space));
   }
 
  private:
+  void choose_top_share(std::span<const Block> blocks) {
+    if (!certifies(study_.config)) refuse_unlisted(blocks, "");
+    if (study_.config.guarantee.top_share > 0) return;
+    if (study_.settings["guarantee"].contains("top_share")) refuse_unlisted(blocks, ", or remove top_share = 0");
+    root_.emplace<toml::table>("guarantee").first->second.as_table()->insert("top_share", kUsualTopShare);
+    at({table("guarantee"), table("race")}, [&] { read_terms(); });
+  }
+
+  void take_candidates(Space& space) {
+    const IntakeTerms terms{study_.config, study_.seed};
+    const bool listed = can_be_listed(space.blocks);
+    Intake intake = listed ? take_from_list(list_candidates(space.blocks, study_.seed), terms)
+                           : take_by_drawing(space.blocks, terms);
+    if (!listed || std::ranges::any_of(space.blocks, &Block::has_sample)) find_spares(space.blocks, terms, intake);
+    costs_of(study_.config.guarantee, intake.candidates);
+    study_.groups = {intake.group};
+    study_.candidates = std::move(intake.candidates);
+    space.spare = std::move(intake.spare);
+  }
+
   void read_top() {
     Settings top(to_json(root_), "the study, above its first [table]");
     study_.seed = top.whole("seed", kNonNegative, 1);
@@ -116,11 +154,7 @@ class StudyReader {
     }
     top.has("candidates");
     top.reject_unknown();
-    if (const auto* blocks = root_["candidates"].as_array(); blocks && blocks->is_array_of_tables()) {
-      for (const auto& block : *blocks) blocks_.push_back(block.as_table());
-    } else if (table("candidates")) {
-      blocks_.push_back(table("candidates"));
-    } else {
+    if (blocks_in(root_).empty()) {
       throw SettingError("candidates", "the study has no candidates; add a [[candidates]] block");
     }
   }
@@ -142,27 +176,31 @@ class StudyReader {
     return {table(name) ? to_json(*table(name)) : Json(), fmt::format("[{}]", name)};
   }
 
-  /// Runs `step`, which reads `tables`. A mistake in a key that none of them has is put at the first one's head.
+  /// Runs `step`, which reads `tables`.
   void at(std::vector<const toml::table*> tables, const std::function<void()>& step) const {
     try {
       step();
     } catch (const SettingError& error) {
-      std::erase(tables, nullptr);
-      const auto owner = std::ranges::find_if(tables, [&](auto* one) { return one->contains(error.key()); });
-      const toml::node* place = owner != tables.end() ? (*owner)->get(error.key())
-                                : tables.empty()      ? &root_
-                                                      : tables[0];
-      if (place == &root_) throw InputError("{}: {}", study_.file.string(), error.what());
-      throw InputError("{}:{}: {}", study_.file.string(), place->source().begin.line, error.what());
+      throw InputError("{}: {}", place_of(study_.file, root_, std::move(tables), error.key()), error.what());
     }
   }
 
   Study& study_;
   toml::table root_;
-  std::vector<const toml::table*> blocks_;
 };
 
 }  // namespace
+
+std::vector<Block> read_blocks(const Study& study, const CandidateReader& read_candidate) {
+  const auto root = std::make_shared<const toml::table>(parse(study));
+  std::vector<Block> blocks;
+  for (const auto* table : blocks_in(*root)) {
+    blocks.emplace_back(
+        to_json(*table), keys_in_file_order(*table), read_candidate, certifies(study.config),
+        [root, table, file = study.file](const std::string& key) { return place_of(file, *root, {table}, key); });
+  }
+  return blocks;
+}
 
 Json parse_tables(const std::filesystem::path& file, const std::string& text) {
   return to_json(parse({.file = file, .text = text}));

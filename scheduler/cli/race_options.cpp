@@ -13,7 +13,7 @@ struct Key {
   const char* help;
 };
 
-constexpr std::array<Key, 11> kGuaranteeKeys{{
+constexpr std::array<Key, 15> kGuaranteeKeys{{
     {"criterion", "NAME", "quantile, median, mean, min or max"},
     {"quantile", "P", "the share of the winner's trainings that reach the bound"},
     {"rival_quantile", "P", "the quantile at which the bound is compared with all candidates"},
@@ -23,14 +23,19 @@ constexpr std::array<Key, 11> kGuaranteeKeys{{
     {"target_loss", "X", "certify only a bound of at most this"},
     {"loss_cap", "X", "the most that one loss counts for in a mean"},
     {"tight_bound", "BOOL", "false: stop once the winner is known, though its bound may be loose"},
+    {"top_share", "P", "be competitive with all but this share of the candidates; 0 for every one"},
+    {"winners", "N", "certify this many places"},
+    {"cheapest", "KEY", "also certify the candidate with the least KEY that is within the slack of the best"},
+    {"slack", "X", "how far above the winner's bound the cheapest may be, as a fraction"},
     {"direction", "NAME", "minimize, or maximize for a score such as an accuracy"},
     {"ideal", "X", "a perfect score, such as 1; the tolerance is a fraction of the distance from it"},
 }};
 
-constexpr std::array<Key, 3> kRaceKeys{{
+constexpr std::array<Key, 4> kRaceKeys{{
     {"rule", "NAME", "certified, lockstep, halving or exhaustive"},
     {"warmup", "N", "runs of each candidate before halving begins"},
     {"instances", "N", "runs of each candidate under exhaustive"},
+    {"proposals", "N", "candidates that a surrogate adds to a sample"},
 }};
 
 std::string flag_of(std::string key) {
@@ -75,6 +80,8 @@ RaceOptions read_race_options(const po::variables_map& options, Json inherited) 
     if (flags.contains("criterion") || flags.contains("quantile")) {
       for (const char* key : {"criterion", "quantile", "rival_quantile", "loss_cap"}) inherited.erase(key);
     }
+    // A log's table has neither the rest of its space nor its candidates' costs.
+    for (const char* key : {"top_share", "cheapest", "slack"}) inherited.erase(key);
     inherited.update(flags);
     Settings guarantee(std::move(inherited), "[guarantee]");
     const auto config = study::read_race_config(guarantee, race);

@@ -18,6 +18,7 @@ void describe(po::options_description& options) {
   add("max-runs", text_value("N"), "stop after this many counted runs, over all starts");
   add("time-limit", text_value("TIME"), "stop, resumable, before this start has lasted 90m, 12h or D-HH:MM:SS");
   add("wait", text_value("TIME")->default_value("3s"), "how long to wait for another writer of the log to leave");
+  add("extend", "add the study's new candidates to the race in the log, finished or not");
   add("salvage", "keep the sound results of a damaged journal, or of one whose log is gone");
   describe_worker_options(options);
 }
@@ -32,7 +33,8 @@ RunOptions read_options(const po::variables_map& options, const std::filesystem:
           .time_limit = std::min(duration_option(options, "time-limit").value_or(kInfinity),
                                  platform::slurm_time_left().value_or(kInfinity)),
           .lock_wait = duration_option(options, "wait").value(),
-          .salvage = options.contains("salvage")};
+          .salvage = options.contains("salvage"),
+          .extend = options.contains("extend")};
 }
 
 std::string shell_word(const std::string& text) {

@@ -78,10 +78,10 @@ std::string verification_text(const Verification& result, const std::optional<Re
   const auto& log = *result.log;
   auto text = fmt::format("Verified: this follows from the logged losses\n\n{}", verdict_text(log));
   if (result.audit && study::by_quantile(log.study.config.guarantee)) {
-    text += labelled("risk",
-                     fmt::format("the log's rank tables err with probability at most {}; the confidence allows {:.6g}",
-                                 format_loss(result.audit->error_probability, Rounding::up),
-                                 1 - log.study.config.guarantee.confidence));
+    text += labelled(
+        "risk",
+        fmt::format("the log's rank tables err with probability at most {}; the confidence allows {:.6g}",
+                    format_loss(result.audit->error_probability, Rounding::up), 1 - study::confidence_of(log.study)));
   }
   return test ? text + labelled("retrained", retraining_text(log, *test)) : text;
 }

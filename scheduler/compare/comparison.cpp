@@ -74,7 +74,7 @@ class Comparison::Tracker {
   explicit Tracker(study::Guarantee guarantee) : tables_(guarantee) {
     if (study::by_quantile(guarantee)) return;
     guarantee.confidence = (1 + guarantee.confidence) / 2;
-    for (auto& bounds : means_) bounds = mean_bounds(guarantee, 1);
+    for (auto& bounds : means_) bounds = mean_bounds(guarantee, std::array{study::group_without_reserve(guarantee, 1)});
   }
 
   /// Renews the limits after step number `runs`, from 1. Returns whether that is the cap.

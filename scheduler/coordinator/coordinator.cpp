@@ -1,5 +1,7 @@
 #include "scheduler/coordinator/coordinator.hpp"
 
+#include "scheduler/coordinator/proposals.hpp"
+
 namespace qrace {
 namespace {
 
@@ -78,6 +80,7 @@ void Coordinator::take(PoolResults results) {
 }
 
 void Coordinator::assign() {
+  supply_proposals(race_, writer_);
   pool_.assign([&](std::size_t most) { return dispatcher_.needed(most); },
                [&](std::size_t most) { return dispatcher_.look_ahead(most); });
   for (const auto run : triage_.pursue(pool_)) race_.release(run);

@@ -5,6 +5,7 @@
 #include "common/base/text.hpp"
 #include "common/base/version.hpp"
 #include "scheduler/coordinator/coordinator.hpp"
+#include "scheduler/log/growth.hpp"
 #include "scheduler/log/resume.hpp"
 #include "scheduler/log/writer_lock.hpp"
 #include "scheduler/report/progress.hpp"
@@ -33,18 +34,25 @@ RaceEnd run_study(const study::Study& study, const RunOptions& options, WorkerPo
   // Loading takes long, and where there are no locks an older writer goes on meanwhile, so the log is read after it.
   const auto pool_info = start_workers(pool, study, options.workers);
   auto segments = journal.open_segments();
-  auto found = find_log(journal, study);
+  auto found = find_log(journal, study, options.extend);
   const bool resumes = found.has_value();
+  if (!resumes && options.extend) {
+    throw InputError("--extend adds to a race, and there is none in {}; name its log with --log, or leave --extend out",
+                     options.log_file.string());
+  }
   if (!resumes && !options.salvage) check_no_orphan(journal);
 
   // A smaller budget than is spent already must not take back what was counted.
   auto max_runs = options.max_runs;
-  if (max_runs && resumes) max_runs = std::max(*max_runs, found->standing.summary.runs);
+  if (max_runs && resumes) max_runs = std::max(*max_runs, found->log.standing.summary.runs);
 
-  Log log = resumes ? std::move(*found) : Log{study, pool_info.data_fingerprint, pool_info.backend};
+  Log log = resumes ? std::move(found->log) : Log{study, pool_info.data_fingerprint, pool_info.backend};
+  log.study.file = study.file;
   check_same_setup(log, pool_info.data_fingerprint, pool_info.backend);
   const auto damage = options.salvage ? Damage::skip_and_warn : Damage::refuse;
-  if (merge_segments(segments, log, damage) == 0 && is_final(log.standing.summary.status)) {
+  const bool has_news = merge_segments(segments, log, damage) > 0;
+  const bool changed = resumes && adopt_study(log, study, std::move(found->change));
+  if (!has_news && !changed && is_final(log.standing.summary.status)) {
     journal.remove_segments(std::numeric_limits<std::uint32_t>::max());
     return {std::move(log)};
   }
@@ -55,9 +63,9 @@ RaceEnd run_study(const study::Study& study, const RunOptions& options, WorkerPo
   log.standing = race->standing();
   announce(log, pool_info);
   segments.clear();  // NFS keeps a removed file in its folder while it is open.
-  // The writer's thread changes the log's runs and standing, but never its study.
+  // The writer's thread changes the log's runs and standing, but never its study, to which only records add.
   LogWriter writer(journal, std::move(log));
-  Progress progress(study.candidates.size(), study.config.guarantee);
+  Progress progress(study::capacity_of(writer.log().study.groups), study.config.guarantee);
   const double reserve = std::min(kReserveShare * options.time_limit, kLongestReserve);
   auto error = Coordinator(writer.log().study, *race, pool, writer, watch)
                    .run(options.time_limit - reserve, [&](const Summary& summary) { progress.show(summary); });

@@ -15,6 +15,7 @@ struct RunOptions {
   double time_limit = kInfinity;  ///< By when all must be saved, in seconds on the start's watch.
   double lock_wait = 0;
   bool salvage = false;
+  bool extend = false;
 };
 
 struct RaceEnd {

@@ -129,8 +129,10 @@ void WorkerPool::give_up_on(Worker& worker, State state, std::string_view what_h
 void WorkerPool::lose(RunId run, std::string_view reason) {
   results_.lost.push_back(run);
   if (++times_lost_[run] < kMostTries) return;
-  complain({exit_resumable, fmt::format("instance {} of {} was lost {} times, the last time {}", run.instance,
-                                        names_.at(run.candidate), kMostTries, reason)});
+  // Proposals were not known when the pool was set up.
+  const auto name = run.candidate < names_.size() ? names_[run.candidate] : fmt::format("candidate {}", run.candidate);
+  complain({exit_resumable, fmt::format("instance {} of {} was lost {} times, the last time {}", run.instance, name,
+                                        kMostTries, reason)});
 }
 
 void WorkerPool::complain(ErrorInfo error) {

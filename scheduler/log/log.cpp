@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "scheduler/log/growth.hpp"
 #include "scheduler/log/journal.hpp"
 #include "scheduler/log/log_file.hpp"
 
@@ -98,8 +99,7 @@ bool is_final(Status status) {
 
 std::unique_ptr<Race> resume_race(const Log& log) {
   const auto budget = log.starts.back().max_runs;
-  auto race = std::make_unique<Race>(log.study.config, log.study.candidates.size(),
-                                     budget ? std::optional(budget) : std::nullopt);
+  auto race = std::make_unique<Race>(log.study.config, lineup_of(log), budget ? std::optional(budget) : std::nullopt);
   for (const auto& run : log.runs) race->record(run.run, run.loss);
   return race;
 }

@@ -18,11 +18,14 @@ constexpr std::string_view kFormat = "qrace log";
 struct Stored {
   std::string study_file;
   std::string settings;
+  std::string groups;
   std::string status;
   std::int64_t winner = -1;
   double loss_bound = 0;
   double floor = 0;
   std::vector<std::int64_t> round_winners;
+  std::vector<std::uint32_t> more_rank_lengths;
+  RankTables more_ranks;  ///< One after another.
   std::vector<std::uint32_t> curve_points;
   std::vector<float> curve_losses;
 };
@@ -57,6 +60,7 @@ auto transfer(const auto& root, auto& log, auto& stored, std::uint32_t format) {
   if (format >= 2) {
     study.attribute("begun_in_format", log.format);
     study.attribute("identity", log.identity);
+    study.attribute("groups", stored.groups);
   }
   const bool maximizes = study::maximizes(config_of(Json::parse(stored.settings)).guarantee);
 
@@ -83,6 +87,11 @@ auto transfer(const auto& root, auto& log, auto& stored, std::uint32_t format) {
   certificate.attribute("floor", stored.floor);
   certificate.column("ceiling_rank", log.standing.ranks.ceiling);
   certificate.column("floor_rank", log.standing.ranks.floor);
+  if (format >= 2) {
+    certificate.column("more_rank_lengths", stored.more_rank_lengths);
+    certificate.column("more_ceiling_ranks", stored.more_ranks.ceiling);
+    certificate.column("more_floor_ranks", stored.more_ranks.floor);
+  }
   summary_counts([&](const char* name, auto number) {
     certificate.attribute(name, log.standing.summary.*number);
     rounds.column(name, log.standing.rounds, [&](auto& round) -> auto& { return round.summary.*number; });
@@ -123,11 +132,18 @@ Stored to_stored(const Log& log, const fs::path& file) {
   const auto& summary = log.standing.summary;
   // Relative, so that a folder with both the study and the log can move.
   const auto study = fs::absolute(log.study.file);
+  Json groups = Json::array();
+  for (const auto& group : study::groups_of(log.study)) groups.push_back(study::group_json(group));
   Stored stored{(fs::proximate(study.parent_path(), folder_of(file)) / study.filename()).lexically_normal().string(),
-                log.study.settings.dump(), std::string(name_of(summary.status)), stored_winner(summary)};
+                log.study.settings.dump(), groups.dump(), std::string(name_of(summary.status)), stored_winner(summary)};
   stored.loss_bound = study::oriented(log.study.config.guarantee, summary.loss_bound);
   stored.floor = study::oriented(log.study.config.guarantee, summary.floor);
   for (const auto& round : log.standing.rounds) stored.round_winners.push_back(stored_winner(round.summary));
+  for (const auto& [ceiling, floor] : log.standing.more_ranks) {
+    stored.more_rank_lengths.push_back(floor.size());
+    stored.more_ranks.ceiling.insert(stored.more_ranks.ceiling.end(), ceiling.begin(), ceiling.end());
+    stored.more_ranks.floor.insert(stored.more_ranks.floor.end(), floor.begin(), floor.end());
+  }
   for (const auto& curve : log.curves) {
     stored.curve_points.push_back(curve.losses.size());
     stored.curve_losses.insert(stored.curve_losses.end(), curve.losses.begin(), curve.losses.end());
@@ -139,6 +155,15 @@ void require(bool condition, std::string_view problem) {
   if (!condition) throw Error("{}", problem);
 }
 
+void restore_groups(study::Study& study, const Stored& stored) {
+  for (const Json& group : stored.groups.empty() ? Json::array() : Json::parse(stored.groups)) {
+    study.groups.push_back(study::group_from_json(group));
+  }
+  study.groups = study::groups_of(study);
+  require(study::groups_fit(study), "its groups do not fit its candidates");
+  study::restore_salts(study);
+}
+
 void restore_study(study::Study& study, const Stored& stored, const fs::path& file) {
   study.file = fs::proximate((folder_of(file) / stored.study_file).lexically_normal());
   study.settings = Json::parse(stored.settings);
@@ -146,6 +171,7 @@ void restore_study(study::Study& study, const Stored& stored, const fs::path& fi
   study.config = config_of(study.settings);
   Settings race(study.settings.at("race"), "[race]");
   if (race.has("run_timeout")) study.run_timeout = race.number("run_timeout", kPositive);
+  restore_groups(study, stored);
 }
 
 void restore(Log& log, const Stored& stored) {
@@ -163,6 +189,16 @@ void restore(Log& log, const Stored& stored) {
   require(stored.round_winners.size() == standing.rounds.size(), "the columns of /rounds differ in length");
   for (std::size_t i = 0; i < standing.rounds.size(); ++i) {
     restore_winner(standing.rounds[i].summary, stored.round_winners[i]);
+  }
+
+  std::span ceilings(stored.more_ranks.ceiling);
+  std::span floors(stored.more_ranks.floor);
+  for (const auto length : stored.more_rank_lengths) {
+    require(length <= std::min(ceilings.size(), floors.size()), "its rank tables are too short");
+    standing.more_ranks.push_back(
+        {{ceilings.begin(), ceilings.begin() + length}, {floors.begin(), floors.begin() + length}});
+    ceilings = ceilings.subspan(length);
+    floors = floors.subspan(length);
   }
 
   require(stored.curve_points.size() == log.curves.size(), "the columns of /curves differ in length");

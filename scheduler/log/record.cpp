@@ -49,6 +49,7 @@ void add_record(Log& log, Record record) {
   if (!record.added.empty()) {
     log.identity = race_identity(log);
     log.study.candidates.insert(log.study.candidates.end(), record.added.begin(), record.added.end());
+    study::restore_salts(log.study);
     log.standing.candidates.resize(log.study.candidates.size());
   }
   log.records.push_back(std::move(record));

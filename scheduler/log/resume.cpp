@@ -4,17 +4,14 @@
 
 #include <algorithm>
 #include <set>
-#include <unordered_map>
-#include <unordered_set>
 
 #include "common/base/text.hpp"
 #include "common/study/axis.hpp"
+#include "scheduler/log/growth.hpp"
 #include "scheduler/log/log_file.hpp"
 
 namespace qrace {
 namespace {
-
-constexpr std::string_view kCure = "a resume may change budgets only, so restore it or choose another --log";
 
 /// Adds a phrase for each key whose value differs.
 void compare(const Json& was, const Json& now, const std::string& path, std::vector<std::string>& differences) {
@@ -34,32 +31,26 @@ void compare(const Json& was, const Json& now, const std::string& path, std::vec
   }
 }
 
-std::vector<const study::Candidate*> only_in(const study::Study& study, const study::Study& other) {
-  std::unordered_set<std::string_view> known;
-  for (const auto& candidate : other.candidates) known.insert(candidate.parameters);
-  std::vector<const study::Candidate*> rest;
-  for (const auto& candidate : study.candidates) {
-    if (!known.contains(candidate.parameters)) rest.push_back(&candidate);
-  }
-  return rest;
+Json fixed_settings(const study::Study& study) {
+  Json settings = meaning_of(study);
+  for (const auto& key : free_keys(study.config.guarantee)) settings["guarantee"].erase(key);
+  return settings;
 }
 
-std::vector<std::string> differences_between(const study::Study& was, const study::Study& now) {
-  std::vector<std::string> differences;
-  compare(meaning_of(was), meaning_of(now), "", differences);
-  const auto gone = only_in(was, now);
-  const auto added = only_in(now, was);
-  if (gone.empty() && added.empty()) return differences;
-
-  std::vector<std::string> example;
-  if (!gone.empty() && !added.empty()) {
-    compare(Json::parse(gone[0]->parameters), Json::parse(added[0]->parameters), "", example);
-  } else {
-    example.push_back((gone.empty() ? added : gone)[0]->parameters);
+std::string describe(const study::SpaceChange& change) {
+  const auto& [lost, gained, blocks_lost, blocks_gained] = change;
+  if (lost.empty() && gained.empty()) {
+    return fmt::format("[[candidates]] lost {} and gained {}{}", counted(blocks_lost, "block"), blocks_gained.size(),
+                       blocks_lost > 0 ? " (to widen a range, keep its block and add another)" : "");
   }
-  differences.push_back(fmt::format("[[candidates]] lost {} and gained {} (the first: {})",
-                                    counted(gone.size(), "candidate"), added.size(), fmt::join(example, ", ")));
-  return differences;
+  std::vector<std::string> example;
+  if (!lost.empty() && !gained.empty()) {
+    compare(Json::parse(lost[0].parameters), Json::parse(gained[0].parameters), "", example);
+  } else {
+    example.push_back((lost.empty() ? gained : lost)[0].parameters);
+  }
+  return fmt::format("[[candidates]] lost {} and gained {} (the first: {})", counted(lost.size(), "candidate"),
+                     gained.size(), fmt::join(example, ", "));
 }
 
 /// The candidates as format 1 had them, in which a command's 0.0 was 0.
@@ -71,7 +62,7 @@ study::Study with_whole_floats_as_integers(study::Study study) {
 
 }  // namespace
 
-std::optional<Log> find_log(const Journal& journal, const study::Study& given) {
+std::optional<FoundLog> find_log(const Journal& journal, const study::Study& given, bool extend) {
   const auto& file = journal.log_file();
   if (!exists(file) || (is_regular_file(file) && is_empty(file))) return {};
   Log log;
@@ -86,18 +77,22 @@ std::optional<Log> find_log(const Journal& journal, const study::Study& given) {
   }
   const auto older = log.format == 1 ? std::optional(with_whole_floats_as_integers(given)) : std::nullopt;
   const auto& study = older ? *older : given;
-  if (const auto differences = differences_between(log.study, study); !differences.empty()) {
-    throw InputError("{} is not the study of {}: {}; {}", study.file.string(), file.string(),
-                     fmt::join(differences, "; "), kCure);
+  std::vector<std::string> differences;
+  compare(fixed_settings(log.study), fixed_settings(study), "", differences);
+  // Under other settings, the logged text may no longer be one that can be read.
+  auto change = differences.empty() ? study::compare_spaces(log.study, study) : study::SpaceChange();
+  if (change.shrinks()) differences.push_back(describe(change));
+  if (!differences.empty()) {
+    throw InputError(
+        "{} is not the study of {}: {}; a resume may change only budgets and {}, so restore it or choose another --log",
+        study.file.string(), file.string(), fmt::join(differences, "; "),
+        fmt::join(free_keys(log.study.config.guarantee), ", "));
   }
-  // The log's order of candidates stays, since its runs refer to it.
-  log.study.file = study.file;
-  log.study.text = study.text;
-  log.study.settings = study.settings;
-  std::unordered_map<std::string_view, std::string_view> cohort_keys;
-  for (const auto& candidate : study.candidates) cohort_keys[candidate.parameters] = candidate.cohort_key;
-  for (auto& candidate : log.study.candidates) candidate.cohort_key = cohort_keys.at(candidate.parameters);
-  return log;
+  if (change.grows() && !extend) {
+    throw InputError("{} is not the study of {}: {}; add --extend to race the new ones too, or choose another --log",
+                     study.file.string(), file.string(), describe(change));
+  }
+  return FoundLog{std::move(log), std::move(change)};
 }
 
 void adopt_data_paths(study::Study& logged, const std::filesystem::path& study_file) {

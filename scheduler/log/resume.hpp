@@ -3,13 +3,21 @@
 #include <optional>
 #include <string>
 
+#include "common/study/extension.hpp"
 #include "scheduler/log/journal.hpp"
 
 // Whether a log is this study's to go on with. Each function throws an InputError that names what differs.
 namespace qrace {
 
+/// A log that a study may go on with, and the candidates that the study adds to it.
+struct FoundLog {
+  Log log;
+  study::SpaceChange change;
+};
+
 /// The log at the journal's place, without the journal's results; nothing if there is no such file yet.
-std::optional<Log> find_log(const Journal& journal, const study::Study& study);
+/// The study may have new candidates only if it is to `extend` the race.
+std::optional<FoundLog> find_log(const Journal& journal, const study::Study& given, bool extend);
 
 /// Makes a logged study find its data and commands as the study now at `study_file` does.
 void adopt_data_paths(study::Study& logged, const std::filesystem::path& study_file);

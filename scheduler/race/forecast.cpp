@@ -24,63 +24,82 @@ std::uint64_t halving_runs(std::uint64_t candidates, std::uint32_t warmup) {
   return runs;
 }
 
+Ranks ranks_of(const study::Guarantee& guarantee, const study::Group& group) {
+  return {guarantee, study::levels_of(guarantee, {&group, 1})[0]};
+}
+
 /// One candidate runs until it has a ceiling, and the others until they have a floor or, if `all_wait`, as long.
-std::uint64_t least_runs(const study::Guarantee& guarantee, std::uint64_t candidates, bool all_wait) {
+/// A share `heads` of them have a floor after one run.
+double least_runs(const study::Guarantee& guarantee, const study::Group& group, bool all_wait, double heads) {
+  const double candidates = group.size + group.places;
   if (!study::by_quantile(guarantee)) return candidates;
-  Ranks ranks(guarantee, candidates);
+  Ranks ranks = ranks_of(guarantee, group);
   const auto first_rank = [&](const std::vector<std::uint32_t>& table) {
     std::uint32_t runs = 1;
     while (ranks.reach(runs) == runs && runs < study::kMostInstances && table[runs] == 0) ++runs;
-    return runs;
+    return static_cast<double>(runs);
   };
-  const auto for_floor = first_rank(ranks.tables().floor);
+  const auto for_floor = std::lerp(first_rank(ranks.tables().floor), 1.0, heads);
   const auto for_ceiling = first_rank(ranks.tables().ceiling);
   return for_ceiling + (candidates - 1) * (all_wait ? std::max(for_floor, for_ceiling) : for_floor);
 }
 
-std::optional<std::uint32_t> most_runs_each(const study::Guarantee& guarantee, std::uint32_t candidates) {
+std::optional<std::uint32_t> most_runs_each(const study::Guarantee& guarantee, study::Group group) {
   if (!study::by_quantile(guarantee)) return std::nullopt;
-  Ranks ranks(guarantee, candidates);
+  // A candidate that is drawn twice has the longest tables.
+  group.repeats = std::isinf(group.space) ? 1 : 0;
+  Ranks ranks(guarantee, study::levels_of(guarantee, {&group, 1}).back());
   if (const auto reached = ranks.reach(kLongestTable); reached < kLongestTable) return reached;
   return ranks.horizon() <= study::kMostInstances ? std::optional<std::uint32_t>(ranks.horizon()) : std::nullopt;
 }
 
 /// Typical losses lie about 15% above the best, as in real searches, and vary by 1% to 20% from run to run. The best is
-/// a third of any cap.
-double made_up_loss(const study::Guarantee& guarantee, Seed seed, RunId run) {
+/// a third of any cap. A proposal is among the best few percent.
+double made_up_loss(const study::Guarantee& guarantee, Seed seed, RunId run, bool proposed) {
   Random candidate(split(seed, run.candidate));
-  const double typical = 1 + 0.15 * std::exp(1.2 * candidate.normal());
+  const double quality = proposed ? -2 + 0.5 * candidate.normal() : candidate.normal();
+  const double typical = 1 + 0.15 * std::exp(1.2 * quality);
   const double noise = 0.01 * std::pow(20, candidate.uniform());
   const double draw = Random(split(candidate.bits(), run.instance)).normal();
   return guarantee.loss_cap.value_or(3) / 3 * typical * std::exp(noise * draw);
 }
 
-Summary simulate(const study::RaceConfig& config, std::uint32_t candidates, Seed seed) {
-  Race race(config, candidates, kMostSimulatedRuns);
+Summary simulate(const study::RaceConfig& config, study::Group group, Seed seed) {
+  group.salt = split(seed, "coin");
+  Lineup lineup{.groups = {group}, .candidates = group.size + group.places};
+  for (Random random(split(seed, "costs")); lineup.costs.size() < lineup.candidates;)
+    lineup.costs.push_back(random.uniform());
+  Race race(config, lineup, kMostSimulatedRuns);
   while (const auto run = race.next_request()) {
-    race.record(*run, made_up_loss(config.guarantee, seed, *run));
+    race.record(*run, made_up_loss(config.guarantee, seed, *run, run->candidate >= group.size));
     if (run->instance >= kLongestTable) break;
   }
   return race.summary();
 }
 
 /// Simulates part of a large field, and takes the rest to be plainly worse.
-void add_likely(Forecast& result, study::RaceConfig config, std::uint32_t candidates) {
+void add_likely(Forecast& result, study::RaceConfig config, const study::Group& group) {
   const bool in_lockstep = config.rule == study::Rule::lockstep;
-  const auto unavoidable = least_runs(config.guarantee, candidates, in_lockstep && !config.guarantee.target_loss);
+  const double unavoidable =
+      least_runs(config.guarantee, group, in_lockstep && !config.guarantee.target_loss, group.coin);
   // Made-up losses have no unit to compare these with.
   config.guarantee.target_loss.reset();
   config.guarantee.ideal = 0;
   if (!config.guarantee.loss_cap) config.guarantee.absolute_tolerance = 0;
 
-  const auto part = std::min(candidates, in_lockstep ? kMostSimulatedInLockstep : kMostSimulatedCandidates);
+  study::Group part = group;
+  const auto most = in_lockstep ? kMostSimulatedInLockstep : kMostSimulatedCandidates;
+  part.size = part.draws = std::min(group.size, most);
+  part.places = std::min(group.places, most);
+  if (group.draws == group.space) part.space = part.size;
   std::vector<Summary> races;
   for (std::uint64_t work = 0; work < kEnoughSimulatedRuns && races.size() < kMostSimulations;) {
     work += races.emplace_back(simulate(config, part, races.size())).runs;
   }
   std::ranges::sort(races, {}, &Summary::runs);
   const Summary& median = races[races.size() / 2];
-  result.likely = unavoidable + median.runs - std::min(median.runs, least_runs(config.guarantee, part, in_lockstep));
+  const double beyond = static_cast<double>(median.runs) - least_runs(config.guarantee, part, in_lockstep, part.coin);
+  result.likely = std::llround(unavoidable + std::max(0.0, beyond));
   result.likely = std::min(result.likely, result.most.value_or(result.likely));
   result.likely_is_more = median.status != Status::certified;
 }
@@ -92,16 +111,19 @@ double evidence(const study::Guarantee& guarantee) {
 
 }  // namespace
 
-Forecast forecast(const study::RaceConfig& config, std::uint32_t candidates) {
+Forecast forecast(const study::RaceConfig& config, double space) {
+  const study::Group group = study::plan_group(config, 0, space);
+  const std::uint32_t candidates = group.size + group.places;
   if (!study::certifies(config)) {
     const std::uint64_t runs = config.rule == study::Rule::halving ? halving_runs(candidates, config.warmup)
                                                                    : std::uint64_t{candidates} * config.instances;
     return {.least = runs, .likely = runs, .most = runs};
   }
-  Forecast result{.least = least_runs(config.guarantee, candidates, false),
-                  .most_each = most_runs_each(config.guarantee, candidates)};
+  Forecast result{
+      .least = static_cast<std::uint64_t>(least_runs(config.guarantee, group, false, std::ceil(group.coin))),
+      .most_each = most_runs_each(config.guarantee, group)};
   if (result.most_each) result.most = std::uint64_t{candidates} * *result.most_each;
-  add_likely(result, config, candidates);
+  add_likely(result, config, group);
   return result;
 }
 
@@ -111,7 +133,7 @@ double runs_to_rule_out(const study::Guarantee& guarantee, double share) {
 
 std::optional<LowerBounds> lower_bounds(const study::RaceConfig& config, std::uint32_t candidates) {
   const study::Guarantee& guarantee = config.guarantee;
-  if (!study::certifies(config) || !study::by_quantile(guarantee)) return std::nullopt;
+  if (!study::certifies(config) || !study::by_quantile(guarantee) || guarantee.top_share > 0) return std::nullopt;
   const double winner = evidence(guarantee) / -std::log(guarantee.quantile);
   if (candidates == 1) return LowerBounds{winner, winner};
   return LowerBounds{.easiest = winner + (candidates - 1) * runs_to_rule_out(guarantee, 0),

@@ -17,8 +17,8 @@ struct Forecast {
   std::optional<std::uint32_t> most_each;  ///< The same for one candidate.
 };
 
-/// Takes a tenth of a second or so, whatever the terms.
-Forecast forecast(const study::RaceConfig& config, std::uint32_t candidates);
+/// For a space of so many candidates, which may be infinite under `top_share`. Takes a tenth of a second or so.
+Forecast forecast(const study::RaceConfig& config, double space);
 
 /// The expected runs below which no method at all can give a quantile guarantee. See docs/theory.md.
 struct LowerBounds {
@@ -26,7 +26,7 @@ struct LowerBounds {
   double hardest = 0;  ///< When all rivals just miss the guarantee.
 };
 
-/// None under other criteria, and under rules that certify nothing.
+/// None under other criteria or `top_share`, and under rules that certify nothing.
 std::optional<LowerBounds> lower_bounds(const study::RaceConfig& config, std::uint32_t candidates);
 
 /// The expected runs that any method needs to rule out a candidate of which this share of runs would beat the best.

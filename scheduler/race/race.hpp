@@ -6,6 +6,7 @@
 #include <span>
 
 #include "common/study/race_config.hpp"
+#include "scheduler/race/lineup.hpp"
 #include "scheduler/race/run_loss.hpp"
 #include "scheduler/race/standing.hpp"
 
@@ -19,6 +20,9 @@ class Race {
  public:
   /// `max_runs` limits the counted runs. Throws InputError if the terms need a budget and there is none.
   /// The candidates that are `set_aside` get no runs, and the certificate is about the others.
+  Race(const study::RaceConfig& config, const Lineup& lineup, std::optional<std::uint64_t> max_runs,
+       std::span<const std::uint32_t> set_aside = {});
+  /// The same, with the `new_lineup` of so many candidates.
   Race(const study::RaceConfig& config, std::uint32_t candidates, std::optional<std::uint64_t> max_runs,
        std::span<const std::uint32_t> set_aside = {});
   ~Race();
@@ -35,6 +39,13 @@ class Race {
   /// Takes the loss of any run, handed out or not; NaN and −∞ mean +∞. It is counted when the race asks for it, which
   /// may be now, later or never. Returns false, and changes nothing, if the run is recorded already.
   bool record(RunId run, RunLoss loss);
+
+  /// How many proposals the race waits for, between two rounds. It asks for no run until it has them, so a choice made
+  /// from its standing now does not depend on timing.
+  std::uint32_t wanted_proposals() const;
+
+  /// Adds that many candidates at the end. Under `cheapest`, `costs` has one for each.
+  void add_proposals(std::span<const double> costs = {});
 
   /// Whether the current round still asks for a run that is not counted yet.
   bool needs(RunId run) const;

@@ -22,11 +22,16 @@ struct Summary {
   Status status = Status::running;
   std::optional<std::uint32_t> winner;  ///< Who holds the bound, or the best-scored so far while nobody does.
   double loss_bound = kInfinity;        ///< θ: the least ceiling.
-  double floor = -kInfinity;            ///< The least floor over all candidates, eliminated or not.
+  double floor = -kInfinity;            ///< The least floor, eliminated or not, of all but proposals.
   std::uint64_t runs = 0;               ///< Those counted.
   std::uint32_t rounds = 0;             ///< Those finished.
   std::uint32_t survivors = 0;          ///< Not eliminated; the parked ones are among them.
   std::uint32_t parked = 0;
+};
+
+struct Interval {
+  double floor = -kInfinity;
+  double ceiling = kInfinity;
 };
 
 /// Logs store these numbers.
@@ -60,7 +65,8 @@ struct Standing {
   Summary summary;
   std::vector<CandidateStanding> candidates;
   std::vector<Round> rounds;
-  RankTables ranks;  ///< Up to the most runs that any candidate has.
+  RankTables ranks;  ///< For the first set of levels, up to the most runs that any of its candidates has.
+  std::vector<RankTables> more_ranks;  ///< For the other sets; see study::levels_of.
 };
 
 }  // namespace qrace

@@ -39,14 +39,15 @@ Tally tally(const Table& table, const Series& series) {
   const study::Guarantee& guarantee = series.config.guarantee;
   Tally total;
   std::vector<double> scores;
-  for (const auto& [summary, runs_trained, makespan] : series.races) {
+  for (const Replayed& race : series.races) {
+    const Summary& summary = race.summary;
     total.runs += summary.runs;
-    total.runs_trained += runs_trained;
+    total.runs_trained += race.runs_trained;
     total.rounds += summary.rounds;
-    total.makespan += makespan;
+    total.makespan += race.makespan;
     total.least_runs = std::min(total.least_runs, summary.runs);
     total.most_runs = std::max(total.most_runs, summary.runs);
-    total.wrong += is_wrong(summary, guarantee, series.truth);
+    total.wrong += is_wrong(race, guarantee, series.truth);
     ++total.statuses[name_of(summary.status)];
     if (const auto winner = winner_of(summary)) {
       ++total.wins[*winner];
@@ -55,7 +56,7 @@ Tally tally(const Table& table, const Series& series) {
   }
   for (double* sum : {&total.runs, &total.runs_trained, &total.rounds, &total.makespan}) *sum /= series.races.size();
   if (!scores.empty()) total.winner_score = sample_quantile(scores, 0.5);
-  if (study::certifies(series.config) && study::by_quantile(guarantee) &&
+  if (study::certifies(series.config) && study::by_quantile(guarantee) && guarantee.top_share == 0 &&
       acceptable(guarantee, series.truth.best_rival)) {
     total.lower_bound = least_expected_runs(table, guarantee, series.truth);
   }
@@ -88,19 +89,27 @@ Json series_json(const Table& table, const Series& series) {
   const bool judged = study::certifies(series.config);
   const auto own = [&](double loss) { return study::oriented(series.config.guarantee, loss); };
   auto races = Json::array();
-  for (const auto& [summary, runs_trained, makespan] : series.races) {
+  const auto describe = [&](const Placing& placing) -> Json {
+    return {{"name", table.names[placing.candidate]}, {"loss_bound", own(placing.bound)}};
+  };
+  for (const Replayed& race : series.races) {
+    const auto& [summary, runs_trained, makespan, places, cheapest] = race;
+    auto listed = Json::array();
+    for (const Placing& place : places) listed.push_back(describe(place));
     const auto winner = winner_of(summary);
     races.push_back({{"status", name_of(summary.status)},
                      {"winner", winner ? Json(table.names[*winner]) : Json()},
                      {"parameters", nullptr},
                      {"loss_bound", own(summary.loss_bound)},
                      {"floor", own(summary.floor)},
+                     {"places", std::move(listed)},
+                     {"cheapest", cheapest ? describe(*cheapest) : Json()},
                      {"runs", summary.runs},
                      {"runs_trained", runs_trained},
                      {"rounds", summary.rounds},
                      {"makespan", makespan},
                      {"winner_score", winner ? Json(own(series.truth.scores[*winner])) : Json()},
-                     {"wrong", judged ? Json(is_wrong(summary, series.config.guarantee, series.truth)) : Json()}});
+                     {"wrong", judged ? Json(is_wrong(race, series.config.guarantee, series.truth)) : Json()}});
   }
   const Tally total = tally(table, series);
   return {{"races", std::move(races)},
@@ -157,6 +166,15 @@ std::string series_text(const Table& table, const Series& series) {
   }
   if (study::certifies(series.config)) {
     if (races == 1) say("bound", format_score(guarantee, series.races[0].summary.loss_bound, Rounding::up));
+    if (const Replayed& race = series.races[0]; races == 1) {
+      std::vector<std::string_view> names;
+      for (const Placing& place : race.places) names.push_back(table.names[place.candidate]);
+      if (guarantee.winners > 1 && !names.empty()) say("places", fmt::format("{}", fmt::join(names, "; ")));
+      if (race.cheapest) say("cheapest", table.names[race.cheapest->candidate]);
+    }
+    if (guarantee.top_share > 0) {
+      say("top share", fmt::format("competitive with all but {} of the candidates", percent(guarantee.top_share)));
+    }
     say("wrong", fmt::format("in {} of {}; {} is allowed", with_commas(total.wrong), counted(races, "race"),
                              percent(1 - guarantee.confidence)));
   }

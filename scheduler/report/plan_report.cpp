@@ -8,6 +8,9 @@
 namespace qrace {
 namespace {
 
+/// For a grid of this size, the plan also shows what a sample would cost.
+constexpr std::size_t kWorthSampling = 1000;
+
 /// Divides the distance from 1.
 double nearer_to_one(double probability, double factor) { return 1 - (1 - probability) / factor; }
 
@@ -40,13 +43,28 @@ std::vector<PlanRow> plan_rows(const study::Study& study) {
   const auto add = [&](std::string change, const study::Guarantee& guarantee) {
     study::RaceConfig config = study.config;
     config.guarantee = guarantee;
-    const auto candidates = study.candidates.size();
-    rows.push_back({std::move(change), forecast(config, candidates), lower_bounds(config, candidates)});
+    config.proposals = study.groups[0].places;
+    if (guarantee.top_share > 0 && study.config.guarantee.top_share == 0) config.proposals = study::kUsualProposals;
+    try {
+      rows.push_back(
+          {std::move(change), forecast(config, study.groups[0].space), lower_bounds(config, study.candidates.size())});
+    } catch (const SettingError&) {
+      return;  // These tighter terms would take more candidates than a race may have.
+    }
   };
   const study::Guarantee& given = study.config.guarantee;
   add("", given);
   if (!study::certifies(study.config)) return rows;
 
+  if (given.top_share > 0) {
+    study::Guarantee wider = given;
+    wider.top_share /= 10;
+    add(fmt::format("top_share = {:.12g}", wider.top_share), wider);
+  } else if (given.winners == 1 && given.cheapest.empty() && study.candidates.size() >= kWorthSampling) {
+    study::Guarantee sampled = given;
+    sampled.top_share = study::kUsualTopShare;
+    add(fmt::format("top_share = {} (weaker)", sampled.top_share), sampled);
+  }
   study::Guarantee surer = given;
   surer.confidence = nearer_to_one(given.confidence, 5);
   add(fmt::format("confidence = {:.12g}", surer.confidence), surer);
@@ -75,6 +93,8 @@ Json plan_json(const study::Study& study, const std::vector<PlanRow>& rows) {
     tighter.push_back({{"change", row.change}, {"runs", row_json(row)}});
   }
   return {{"candidates", study.candidates.size()},
+          {"space", std::isinf(study.groups[0].space) ? Json() : canonical_number(study.groups[0].space)},
+          {"proposals", study.groups[0].places},
           {"guarantee", study.settings.at("guarantee")},
           {"race", study.settings.at("race")},
           {"runs", row_json(rows[0])},
@@ -89,8 +109,16 @@ std::string plan_text(const study::Study& study, const std::vector<PlanRow>& row
   if (!study::certifies(config)) {
     return text + fmt::format("\nIt takes {}, and certifies nothing.\n", counted(rows[0].runs.least, "training"));
   }
-  text += fmt::format(", at {} confidence\n\n  {:<44}{:>11}{:>13}{:>15}{}\n", percent(config.guarantee.confidence),
-                      "trainings", "least", "likely", "most", rows[0].lower_bounds ? "   lower bound" : "");
+  text += fmt::format(", at {} confidence\n", percent(config.guarantee.confidence));
+  const study::Group& group = study.groups[0];
+  if (config.guarantee.top_share > 0) {
+    text += fmt::format("They stand for {}, and the winner will be competitive with all but {} of it.\n",
+                        std::isinf(group.space) ? "a space that cannot be listed" : "a space of " + whole(group.space),
+                        percent(config.guarantee.top_share));
+  }
+  if (group.places > 0) text += fmt::format("A surrogate will add {}.\n", counted(group.places, "proposal"));
+  text += fmt::format("\n  {:<44}{:>11}{:>13}{:>15}{}\n", "trainings", "least", "likely", "most",
+                      rows[0].lower_bounds ? "   lower bound" : "");
   for (const PlanRow& row : rows) text += row_text(row);
   text += "\n\"likely\" is simulated for a few candidates near the best and the rest plainly worse";
   text += config.guarantee.loss_cap ? ", at a third of the cap.\n" : "; near-ties cost more.\n";

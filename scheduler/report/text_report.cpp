@@ -7,6 +7,7 @@
 #include "scheduler/report/costs.hpp"
 #include "scheduler/report/phrases.hpp"
 #include "scheduler/report/rivals.hpp"
+#include "scheduler/report/search_json.hpp"
 #include "scheduler/report/wording.hpp"
 
 namespace qrace {
@@ -138,22 +139,24 @@ Json race_json(const Log& log) {
   for (const auto& statement : verdict.statements) {
     statements.push_back({{"label", statement.label}, {"text", statement.text}});
   }
-  return {{"status", name_of(summary.status)},
-          {"winner", winner ? Json(winner->name) : Json()},
-          {"parameters", winner ? Json::parse(winner->parameters) : Json()},
-          {"loss_bound", study::oriented(guarantee, summary.loss_bound)},
-          {"floor", study::oriented(guarantee, summary.floor)},
-          {"runs", summary.runs},
-          {"runs_trained", log.runs.size()},
-          {"rounds", summary.rounds},
-          {"candidates", log.study.candidates.size()},
-          {"survivors", summary.survivors},
-          {"parked", summary.parked},
-          {"headline", verdict.headline},
-          {"statements", statements},
-          {"cautions", verdict.cautions},
-          {"citation", verdict.citation},
-          {"guarantee", log.study.settings.at("guarantee")}};
+  Json json{{"status", name_of(summary.status)},
+            {"winner", winner ? Json(winner->name) : Json()},
+            {"parameters", winner ? Json::parse(winner->parameters) : Json()},
+            {"loss_bound", study::oriented(guarantee, summary.loss_bound)},
+            {"floor", study::oriented(guarantee, summary.floor)},
+            {"runs", summary.runs},
+            {"runs_trained", log.runs.size()},
+            {"rounds", summary.rounds},
+            {"candidates", log.study.candidates.size()},
+            {"survivors", summary.survivors},
+            {"parked", summary.parked},
+            {"headline", verdict.headline},
+            {"statements", statements},
+            {"cautions", verdict.cautions},
+            {"citation", verdict.citation},
+            {"guarantee", log.study.settings.at("guarantee")}};
+  json.update(search_json(log));
+  return json;
 }
 
 Json ranking_json(const Log& log, std::size_t count) {

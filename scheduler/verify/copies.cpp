@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/crc.hpp>
+#include <cmath>
 #include <set>
 
 #include "common/base/error_info.hpp"
@@ -99,7 +100,10 @@ void check_format_1(const io::ArchiveReader& root, const Json& settings, std::ve
 std::vector<std::string> compare_with_text(const study::Study& study) {
   std::vector<std::string> findings;
   try {
-    const auto tables = study::parse_tables(study.file, study.text);
+    auto tables = study::parse_tables(study.file, study.text);
+    if (std::isinf(study::groups_of(study)[0].space) && !tables["guarantee"].contains("top_share")) {
+      tables["guarantee"]["top_share"] = study::kUsualTopShare;
+    }
     compare_data(tables.value("data", Json()), study.settings.value("data", Json()), findings);
     const auto written = terms_of(tables);
     const auto used = terms_of(study.settings);

@@ -29,7 +29,7 @@ Retraining judge_retraining(const study::Guarantee& guarantee, double bound, std
   }
   if (std::ranges::min(losses) < 0)
     throw Error("a fresh training has a negative loss, which a certified mean rules out");
-  const auto means = mean_bounds(guarantee, 1);
+  const auto means = mean_bounds(guarantee, std::array{study::group_without_reserve(guarantee, 1)});
   Interval interval;
   for (RunId run; run.instance < losses.size(); ++run.instance) interval = means->add(run, losses[run.instance]);
   result.estimate = score(guarantee, losses);

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "common/base/text.hpp"
+#include "scheduler/log/growth.hpp"
 #include "scheduler/log/log_file.hpp"
 #include "scheduler/race/verdict.hpp"
 #include "scheduler/verify/copies.hpp"
@@ -43,6 +45,18 @@ void check_names(const study::Study& study, Findings& findings) {
     if (attempt == kNameAttempts) names.add("the name {} is not that of its parameters", candidate.name);
   }
   names.report(findings);
+}
+
+/// A group's salt fixes its coins and its seeds, so it must follow from what was chosen before any loss.
+void check_salts(const Log& log, Findings& findings) {
+  const auto& study = log.study;
+  for (std::size_t number = log.format == 1 ? 1 : 0; number < study.groups.size(); ++number) {
+    const study::Group& group = study.groups[number];
+    const auto members = std::span(study.candidates).subspan(group.first, group.size);
+    if (group.salt == study::salt_of(study.seed, study.config.guarantee, number, members)) continue;
+    findings.push_back(
+        fmt::format("the salt of group {} is not that of the seed, the quantiles and its candidates", number));
+  }
 }
 
 void check_runs(const Log& log, Findings& findings) {
@@ -88,7 +102,7 @@ void check_candidates(const Log& log, const Losses& losses, std::span<const Inte
 
 /// The audit refuses an ending that is not earned. This refuses the statuses that it lets pass.
 void check_status(const Log& log, Findings& findings) {
-  const auto& [summary, candidates, rounds, ranks] = log.standing;
+  const auto& [summary, candidates, rounds, ranks, more_ranks] = log.standing;
   const auto& guarantee = log.study.config.guarantee;
   const auto refuse = [&](std::string_view reason) {
     findings.push_back(fmt::format("the status is \"{}\", but {}", name_of(summary.status), reason));
@@ -96,12 +110,13 @@ void check_status(const Log& log, Findings& findings) {
   const std::uint32_t survivors =
       candidates.size() - std::ranges::count(candidates, Fate::eliminated, &CandidateStanding::fate);
   const bool between_rounds = !rounds.empty() && rounds.back().summary.runs == summary.runs;
-  const bool winner_alone = !guarantee.tight_bound && survivors == 1 && acceptable(guarantee, summary.loss_bound);
+  const bool winner_alone = !guarantee.tight_bound && survivors == 1 && podium_of(log).open == Question::none;
   const bool may_train = std::ranges::max(candidates, {}, &CandidateStanding::runs).runs < study::kMostInstances;
+  const bool awaits_proposals = candidates.size() < study::capacity_of(study::groups_of(log.study));
   const auto budget = log.starts.back().max_runs;
   if (summary.status == Status::uncertified) {
     refuse("the study's rule certifies");
-  } else if (!is_final(summary.status) && (survivors == 0 || (winner_alone && between_rounds))) {
+  } else if (!is_final(summary.status) && !awaits_proposals && (survivors == 0 || (winner_alone && between_rounds))) {
     refuse("the race has ended");
   } else if (summary.status == Status::budget && may_train && (budget == 0 || summary.runs < budget)) {
     refuse("no budget is spent");
@@ -113,8 +128,12 @@ void check_status(const Log& log, Findings& findings) {
   }
 }
 
-/// Bounds only close in, from round to round and on to the certificate, and only when runs are counted.
-void check_rounds(const Standing& standing, Findings& findings) {
+/// Bounds only close in, from round to round and on to the certificate, and only when runs are counted. A change
+/// to the race may add candidates that have no floor yet.
+void check_rounds(const Log& log, Findings& findings) {
+  const Standing& standing = log.standing;
+  std::set<std::size_t> changed_after;
+  for (const Record* record : records_of(log, kChangeRecord)) changed_after.insert(record->body.value("rounds", 0U));
   Tally faults;
   for (std::size_t round = 1; round <= standing.rounds.size(); ++round) {
     const bool is_last = round == standing.rounds.size();
@@ -123,7 +142,7 @@ void check_rounds(const Standing& standing, Findings& findings) {
     const bool follows = now.runs == next.runs
                              ? now.loss_bound == next.loss_bound && now.floor == next.floor
                              : now.runs < next.runs && now.loss_bound >= next.loss_bound && now.floor <= next.floor;
-    if (follows) continue;
+    if (follows || changed_after.contains(round)) continue;
     faults.add("round {} has the bound {} and the floor {} after {}, which cannot lead to {} and {} after {} in {}",
                round, now.loss_bound, now.floor, counted(now.runs, "run"), next.loss_bound, next.floor,
                with_commas(next.runs), is_last ? "the certificate" : "the next");
@@ -164,12 +183,13 @@ Verification verify(Log log) {
   Verification result{.findings = compare_with_text(log.study)};
   auto& findings = result.findings;
   check_names(log.study, findings);
+  check_salts(log, findings);
   check_runs(log, findings);
-  check_rounds(log.standing, findings);
+  check_rounds(log, findings);
   if (study::certifies(log.study.config)) {
     auto losses = counted_losses(log);
     for (auto& series : losses) std::ranges::transform(series, series.begin(), as_loss);
-    result.audit = audit(log.study.config.guarantee, losses, log.standing.ranks, log.standing.summary);
+    result.audit = audit(log.study.config.guarantee, lineup_of(log), losses, log.standing);
     findings.insert(findings.end(), result.audit->findings.begin(), result.audit->findings.end());
     check_candidates(log, losses, result.audit->bounds, findings);
     check_status(log, findings);

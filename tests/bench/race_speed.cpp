@@ -34,13 +34,15 @@ void race(benchmark::State& state, study::Rule rule) {
 
 void rank_tables(benchmark::State& state, double quantile, double rival_quantile) {
   const study::Guarantee guarantee{.quantile = quantile, .rival_quantile = rival_quantile};
+  const auto levels = study::levels_of(guarantee, new_lineup({guarantee}, state.range(0)).groups)[0];
   RankTables tables;
   for ([[maybe_unused]] const auto iteration : state) {
-    Ranks ranks(guarantee, state.range(0));
+    Ranks ranks(guarantee, levels);
     state.counters["cap"] = ranks.reach(study::kMostInstances);
     tables = ranks.tables();
   }
-  state.counters["error_percent"] = 100 * table_errors(guarantee, tables).total(state.range(0));
+  const auto [ceiling, floor] = table_errors(guarantee, tables, levels.coin);
+  state.counters["error_percent"] = 100 * (state.range(0) * ceiling + floor);
 }
 
 BENCHMARK_CAPTURE(race, certified, study::Rule::certified)->Arg(6912)->Arg(100'000)->Unit(benchmark::kMillisecond);

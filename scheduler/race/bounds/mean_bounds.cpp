@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <vector>
 
 #include "scheduler/race/bounds/bounds.hpp"
 
@@ -8,7 +9,6 @@
 namespace qrace {
 namespace {
 
-constexpr double kFloorShare = 0.8;
 constexpr std::size_t kBettors = 14;
 constexpr int kNewtonSteps = 3;
 
@@ -55,36 +55,39 @@ class BettingFloor {
 
 class MeanBounds final : public Bounds {
  public:
-  MeanBounds(const study::Guarantee& guarantee, std::uint32_t candidates)
+  MeanBounds(const study::Guarantee& guarantee, std::span<const study::Group> groups)
       : cap_(guarantee.loss_cap.value()),
-        floor_level_(kFloorShare * (1 - guarantee.confidence)),
-        ceiling_level_((1 - kFloorShare) * (1 - guarantee.confidence) / candidates),
-        floors_(candidates),
-        headrooms_(candidates) {}
+        groups_(groups.begin(), groups.end()),
+        levels_(study::levels_of(guarantee, groups)),
+        floors_(study::capacity_of(groups)),
+        headrooms_(floors_.size()) {}
 
-  std::uint32_t first_floor() const override { return 1; }
+  std::uint32_t first_floor(std::uint32_t /*candidate*/) const override { return 1; }
 
-  std::uint32_t capped(std::uint32_t runs) override { return std::min(runs, study::kMostInstances); }
+  std::uint32_t capped(std::uint32_t /*candidate*/, std::uint32_t runs) override {
+    return std::min(runs, study::kMostInstances);
+  }
 
   Interval add(RunId run, RunLoss loss) override {
+    const study::Levels& levels = levels_[study::role_of(groups_, run.candidate).levels];
     const double low = std::min(loss.for_floor(), cap_) / cap_;
     const double high = std::min(loss.for_ceiling(), cap_) / cap_;
-    return {.floor = cap_ * floors_[run.candidate].add(low, run.instance, floor_level_),
-            .ceiling = cap_ * (1 - headrooms_[run.candidate].add(1 - high, run.instance, ceiling_level_))};
+    return {.floor = cap_ * floors_[run.candidate].add(low, run.instance, levels.floor),
+            .ceiling = cap_ * (1 - headrooms_[run.candidate].add(1 - high, run.instance, levels.ceiling))};
   }
 
  private:
   double cap_;
-  double floor_level_;
-  double ceiling_level_;
+  std::vector<study::Group> groups_;
+  std::vector<study::Levels> levels_;
   std::vector<BettingFloor> floors_;
   std::vector<BettingFloor> headrooms_;  ///< Floors on the distance to the cap.
 };
 
 }  // namespace
 
-std::unique_ptr<Bounds> mean_bounds(const study::Guarantee& guarantee, std::uint32_t candidates) {
-  return std::make_unique<MeanBounds>(guarantee, candidates);
+std::unique_ptr<Bounds> mean_bounds(const study::Guarantee& guarantee, std::span<const study::Group> groups) {
+  return std::make_unique<MeanBounds>(guarantee, groups);
 }
 
 }  // namespace qrace

@@ -12,10 +12,15 @@ namespace qrace {
 /// One candidate's floor and ceiling as running order statistics, in logarithmic time a loss.
 class OrderBounds {
  public:
+  /// After `heads`, the first loss is a floor whatever the tables say.
+  explicit OrderBounds(bool heads = false) : heads_(heads) {}
+
+  bool heads() const { return heads_; }
+
   /// Takes the candidate's loss number `runs`, from 1, which the tables must reach.
   Interval add(RunLoss loss, std::uint32_t runs, const RankTables& ranks) {
     const auto ceiling_rank = ranks.ceiling[runs];
-    return {.floor = floor_.add(loss.for_floor(), ranks.floor[runs]),
+    return {.floor = floor_.add(loss.for_floor(), heads_ && runs == 1 ? 1 : ranks.floor[runs]),
             .ceiling = -ceiling_.add(-loss.for_ceiling(), ceiling_rank == 0 ? 0 : runs + 1 - ceiling_rank)};
   }
 
@@ -34,6 +39,7 @@ class OrderBounds {
     std::priority_queue<double, std::vector<double>, std::greater<>> above_;
   };
 
+  bool heads_;
   Rising floor_;
   Rising ceiling_;  ///< A ceiling is the floor of the negated losses.
 };

@@ -6,15 +6,10 @@
 namespace qrace {
 namespace {
 
-/// Far more than the rounding of the recursion can add up to.
-constexpr double kRoundingMargin = 1e-6;
 /// The part of each level that is kept for the horizon, where it forces the ranks to cross.
 constexpr double kReserve = 0.01;
 
 // Any values of the rest give valid tables. The bounds on cost in docs/theory.md are worked out for these.
-constexpr double kCrowd = 200;
-constexpr double kCeilingShareOfFew = 0.33;
-constexpr double kCeilingShareOfMany = 0.1;
 constexpr double kFirstShareOfFew = 0.1;
 constexpr double kFirstShareOfMany = 0.5;
 constexpr double kUsualGap = 0.2;
@@ -35,15 +30,16 @@ double divergence(double rate, double from) {
   return term(rate, from) + term(1 - rate, 1 - from);
 }
 
-Ranks::Ranks(const study::Guarantee& guarantee, std::uint32_t candidates)
-    : crowd_(candidates / (candidates + kCrowd)),
+Ranks::Ranks(const study::Guarantee& guarantee, const study::Levels& levels)
+    : crowd_(levels.crowd),
+      ceiling_level_(levels.ceiling),
+      coin_(levels.coin),
+      coin_risk_(levels.coin * (1 - guarantee.rival_quantile)),
+      floor_level_(levels.floor - coin_risk_),
       ceiling_walk_(guarantee.quantile),
       floor_walk_(1 - guarantee.rival_quantile) {
   const double p = guarantee.quantile;
   const double rival = guarantee.rival_quantile;
-  const double delta = (1 - guarantee.confidence) * (1 - kRoundingMargin);
-  floor_level_ = delta * (1 - std::lerp(kCeilingShareOfFew, kCeilingShareOfMany, crowd_));
-  ceiling_level_ = (delta - floor_level_) / candidates;
 
   const auto runs_to_reject = [&](double rate, double level) {
     const double information = divergence((p + rival) / 2, rate);
@@ -52,8 +48,8 @@ Ranks::Ranks(const study::Guarantee& guarantee, std::uint32_t candidates)
   horizon_ = std::max(runs_to_reject(p, ceiling_level_), runs_to_reject(rival, floor_level_));
 
   const double affordable = floor_level_ * std::lerp(kFirstShareOfFew, kFirstShareOfMany, crowd_);
-  first_floor_ = std::ceil(std::log(affordable) / std::log1p(-rival));
-  first_share_ = std::pow(1 - rival, first_floor_) / floor_level_;
+  first_floor_ = std::max(1.0, std::ceil(std::log(affordable / std::max(1 - coin_, affordable)) / std::log1p(-rival)));
+  first_share_ = (1 - coin_) * std::pow(1 - rival, first_floor_) / floor_level_;
 
   const double gap = rival > p ? rival - p : kUsualGap * std::min(p, 1 - p);
   early_runs_ = kEarlyRuns / (1 - rival);
@@ -74,14 +70,16 @@ double Ranks::floor_spent(double runs) const {
 
 std::uint32_t Ranks::reach(std::uint32_t runs) {
   for (auto t = static_cast<std::uint32_t>(tables_.floor.size()); t <= runs && !crossed_; ++t) {
+    ceiling_walk_.step();
+    floor_walk_.step();
+    if (t == 1) floor_walk_.stop_share(coin_);
     const auto advance = [](Walk& walk, double level) {
-      walk.step();
       const auto hits = walk.fewest_within(level);
       walk.stop_from(hits);
       return hits;
     };
     const auto below = advance(ceiling_walk_, ceiling_level_ * ceiling_spent(t));
-    const auto above = advance(floor_walk_, floor_level_ * floor_spent(t));
+    const auto above = advance(floor_walk_, coin_risk_ + floor_level_ * floor_spent(t));
     tables_.ceiling.push_back(below <= t ? t + 1 - below : 0);
     tables_.floor.push_back(above <= t ? above : 0);
     crossed_ = above + below <= t + 1;

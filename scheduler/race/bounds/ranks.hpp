@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "common/study/race_config.hpp"
+#include "common/study/group.hpp"
 #include "scheduler/race/bounds/walk.hpp"
 #include "scheduler/race/standing.hpp"
 
@@ -14,7 +14,7 @@ namespace qrace {
 /// exact probability of an error so far stays within that plan. See "The rank tables" in docs/theory.md.
 class Ranks {
  public:
-  Ranks(const study::Guarantee& guarantee, std::uint32_t candidates);
+  Ranks(const study::Guarantee& guarantee, const study::Levels& levels);
 
   /// Builds the tables for up to `runs` runs, or up to the cap T* if that is less, and returns which it was.
   /// At the cap the ranks have crossed: a candidate's floor has reached its ceiling.
@@ -35,10 +35,12 @@ class Ranks {
 
   double crowd_;          ///< From 0 with few candidates to 1 with many.
   double ceiling_level_;  ///< δ_U / n
-  double floor_level_;    ///< δ_L
+  double coin_;           ///< φ
+  double coin_risk_;
+  double floor_level_;  ///< What the coin leaves of a floor's level.
   double horizon_;
   std::uint32_t first_floor_;
-  double first_share_;  ///< What the first floor costs of δ_L.
+  double first_share_;  ///< What the first floor costs of that level.
   double early_runs_;   ///< The scale of the runs that expose a candidate which is plainly worse.
   double late_runs_;    ///< The scale of the runs that tell two close candidates apart.
   Walk ceiling_walk_;

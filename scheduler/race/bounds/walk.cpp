@@ -32,6 +32,13 @@ void Walk::stop_from(std::uint32_t hits) {
   for (; !mass_.empty() && lowest_ + mass_.size() > hits; mass_.pop_back()) stopped_ += mass_.back();
 }
 
+void Walk::stop_share(double share) {
+  for (std::size_t i = lowest_ == 0 ? 1 : 0; i < mass_.size(); ++i) {
+    stopped_ += share * mass_[i];
+    mass_[i] *= 1 - share;
+  }
+}
+
 std::uint32_t Walk::fewest_within(double level) const {
   std::size_t kept = mass_.size();
   for (double total = stopped_; kept > 0 && total + mass_[kept - 1] <= level; --kept) total += mass_[kept - 1];

@@ -18,6 +18,9 @@ class Walk {
   /// Stops the paths with at least `hits` hits.
   void stop_from(std::uint32_t hits);
 
+  /// Stops this share of the paths that have any hit.
+  void stop_share(double share);
+
   /// The fewest hits from which paths can be stopped while `stopped()` stays at most `level`.
   std::uint32_t fewest_within(double level) const;
 

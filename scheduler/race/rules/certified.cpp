@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "scheduler/race/rules/cheapest.hpp"
 #include "scheduler/race/rules/guard.hpp"
 #include "scheduler/race/rules/leader_estimator.hpp"
 #include "scheduler/race/verdict.hpp"
@@ -22,6 +23,25 @@ constexpr double kWorthPressing = 1.15;
 constexpr double kLeaderAhead = 6;
 constexpr double kRivalAhead = 3;
 constexpr double kParkedAhead = 0.5;
+/// While others get their first runs, it takes this many of the best-scored to this many runs.
+constexpr std::size_t kBestAhead = 24;
+constexpr std::uint32_t kBestRunsAhead = 16;
+
+/// The round in which candidates without a run get their first floor.
+Plan plan_first_runs(const Ledger& ledger, std::span<const std::uint32_t> newcomers) {
+  Plan plan;
+  for (const auto candidate : newcomers) {
+    const auto until = ledger.first_floor(candidate);
+    plan.allocations.push_back({candidate, until});
+    plan.prospects.push_back({candidate, ledger.capped(candidate, (1 + kMostGrowth) * until)});
+  }
+  auto others = ledger.survivors();
+  std::erase_if(others, [&](std::uint32_t candidate) { return ledger[candidate].runs() == 0; });
+  std::ranges::stable_sort(others, {}, [&](std::uint32_t candidate) { return ledger.score(candidate); });
+  others.resize(std::min(others.size(), kBestAhead));
+  for (const auto candidate : others) plan.prospects.push_back({candidate, ledger.capped(candidate, kBestRunsAhead)});
+  return plan;
+}
 
 /// Plans one round after the first.
 class Planner {
@@ -46,10 +66,8 @@ class Planner {
  private:
   double floor(std::uint32_t candidate) const { return ledger_[candidate].bounds.floor; }
 
-  bool needs_runs(std::uint32_t candidate) const {
-    if (candidate != ledger_.holder()) return true;
-    return ledger_.guarantee().tight_bound && !settled(ledger_.guarantee(), floor(candidate), ledger_.bound());
-  }
+  /// `tight_bound` does not enter, so a race without it is the beginning of the same race with it, and never dearer.
+  bool needs_runs(std::uint32_t candidate) const { return !ledger_.settles(floor(candidate)); }
 
   /// Whether the candidate would need runs if the leader's ceiling ended as high as it plausibly could.
   bool is_close(std::uint32_t candidate) const {
@@ -73,11 +91,12 @@ class Planner {
   std::uint32_t next_stop(std::uint32_t candidate) const {
     const auto runs = ledger_[candidate].runs();
     return ledger_.capped(
+        candidate,
         runs + std::ceil(std::max(kUsualGrowth * runs, std::min<double>(kMostGrowth * runs, kUsualAllocation))));
   }
 
   void expect(std::uint32_t candidate, double until) {
-    plan_.prospects.push_back({candidate, ledger_.capped(std::ceil(until))});
+    plan_.prospects.push_back({candidate, ledger_.capped(candidate, std::ceil(until))});
   }
 
   bool add_leader() {
@@ -124,12 +143,12 @@ class Planner {
 class Certified final : public RaceRule {
  public:
   Plan next_round(const Ledger& ledger) override {
-    const auto survivors = ledger.survivors();
+    if (ledger.question() == Question::cheapest) return plan_cheapest(ledger);
     Plan plan;
-    if (ledger.runs() == 0) {
-      plan.allocations = allocations_until(survivors, ledger.first_floor());
-      plan.prospects = allocations_until(survivors, ledger.capped((1 + kMostGrowth) * ledger.first_floor()));
+    if (const auto newcomers = ledger.newcomers(); !newcomers.empty()) {
+      plan = plan_first_runs(ledger, newcomers);
     } else {
+      const auto survivors = ledger.survivors();
       plan = Planner(ledger, survivors, estimator_.look(ledger, survivors)).plan();
     }
     guard_.restrain(plan, ledger);

@@ -7,8 +7,7 @@ namespace {
 class Exhaustive final : public RaceRule {
  public:
   Plan next_round(const Ledger& ledger) override {
-    if (ledger.runs() > 0) return {};
-    return {.allocations = allocations_until(ledger.survivors(), ledger.config().instances)};
+    return {.allocations = allocations_until(ledger.newcomers(), ledger.config().instances)};
   }
 };
 

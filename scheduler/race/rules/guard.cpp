@@ -5,6 +5,7 @@
 namespace qrace {
 
 void Guard::restrain(Plan& plan, const Ledger& ledger) {
+  if (credit_ == 0 && earning_.empty()) credit_ = ledger.runs();  // Those of a head start.
   for (const auto& [candidate, runs] : earning_) credit_ += ledger[candidate].runs() - runs;
   earning_.clear();
 
@@ -15,7 +16,7 @@ void Guard::restrain(Plan& plan, const Ledger& ledger) {
     return earns(allocation) ? 0 : allocation.until - ledger[allocation.candidate].runs();
   };
 
-  std::uint64_t allowance = kFactor * credit_ - ledger.runs();
+  std::uint64_t allowance = std::max(kFactor * credit_, ledger.runs()) - ledger.runs();
   std::uint64_t planned = 0;
   for (const Allocation& allocation : plan.allocations) planned += cost(allocation);
   if (planned > allowance) {
@@ -26,7 +27,7 @@ void Guard::restrain(Plan& plan, const Ledger& ledger) {
     for (; cost(*kept) <= allowance; ++kept) allowance -= cost(*kept);
     plan.allocations.erase(kept, plan.allocations.end());
     const auto runs = ledger[lowest].runs();
-    if (const auto until = ledger.capped(2 * runs); until > runs) plan.allocations.push_back({lowest, until});
+    if (const auto until = ledger.capped(lowest, 2 * runs); until > runs) plan.allocations.push_back({lowest, until});
   }
 
   for (const Allocation& allocation : plan.allocations) {

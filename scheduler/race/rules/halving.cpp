@@ -21,7 +21,7 @@ class Halving final : public RaceRule {
       if (half == 1 || until > study::kMostInstances) return plan;
     }
     plan.allocations = allocations_until(kept, until);
-    if (kept.size() >= 4) plan.prospects = allocations_until(kept, ledger.capped(until + 1));
+    if (kept.size() >= 4) plan.prospects = allocations_until(kept, std::min(until + 1, study::kMostInstances));
     return plan;
   }
 };

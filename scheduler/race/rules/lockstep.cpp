@@ -9,16 +9,19 @@ namespace {
 class Lockstep final : public RaceRule {
  public:
   Plan next_round(const Ledger& ledger) override {
-    if (ledger.capped(round_ + 1) == round_) return {};
     // Scoring reads every loss, which is too much to do each round.
     if (std::has_single_bit(round_) || (favourite_ && ledger[*favourite_].fate == Fate::eliminated)) {
       favourite_ = ledger.best_scored();
     }
     ++round_;
-    const auto survivors = ledger.survivors();
-    return {.allocations = allocations_until(survivors, round_),
-            .prospects = allocations_until(survivors, ledger.capped(round_ + kLookAhead)),
-            .favourite = favourite_};
+    Plan plan{.favourite = favourite_};
+    for (const auto candidate : ledger.survivors()) {
+      const auto runs = ledger[candidate].runs();
+      if (ledger.capped(candidate, runs + 1) == runs) continue;
+      plan.allocations.push_back({candidate, runs + 1});
+      plan.prospects.push_back({candidate, ledger.capped(candidate, runs + 1 + kLookAhead)});
+    }
+    return plan;
   }
 
  private:

@@ -12,9 +12,10 @@ namespace qrace {
 /// The next runs of one candidate. The allocation ends early if the candidate is eliminated.
 struct Allocation {
   std::uint32_t candidate = 0;
-  std::uint32_t until = 0;  ///< The runs that it has at the end.
-  double bar = kInfinity;   ///< It ends early once its floor is above this.
-  bool presses = false;     ///< It runs to lower θ, so it goes on although its own ceiling would settle it.
+  std::uint32_t until = 0;   ///< The runs that it has at the end.
+  double bar = kInfinity;    ///< It ends early once its floor is above this.
+  bool presses = false;      ///< It runs to lower θ, so it goes on although its own ceiling would settle it.
+  double goal = -kInfinity;  ///< It ends early once its ceiling is at most this.
 };
 
 /// One round. A plan without allocations ends the race without a certificate.
@@ -27,7 +28,7 @@ struct Plan {
 };
 
 /// The code of a Rule: it decides who runs next. No rule can make a certificate false.
-/// To add one, write its file in this folder, name it in common/race.hpp and list it in rule.cpp.
+/// To add one, write its file in this folder, name it in common/study/race_config.hpp and list it in rule.cpp.
 class RaceRule {
  public:
   virtual ~RaceRule() = default;

@@ -51,15 +51,27 @@ int digits_for(const Log& log) {
 
 bool by_mean(const study::Guarantee& guarantee) { return guarantee.criterion == study::Criterion::mean; }
 
+/// Of whom a floor says that they are not better.
+std::string nobody(const study::Guarantee& guarantee) {
+  return guarantee.top_share > 0 ? fmt::format("less than {} of the space", percent(guarantee.top_share))
+                                 : "no candidate";
+}
+
+/// Of whom it says that they are worse.
+std::string everybody(const study::Guarantee& guarantee) {
+  return guarantee.top_share > 0 ? fmt::format("over {} of the space", percent(1 - guarantee.top_share))
+                                 : "every candidate";
+}
+
 /// That no candidate's rival criterion is better than `loss`.
 std::string nobody_beats(const study::Guarantee& guarantee, const std::string& loss) {
-  if (by_mean(guarantee)) return fmt::format("no candidate has a mean below {}", loss);
-  return fmt::format("no candidate gets {} of its trainings {} {}", percent(guarantee.rival_quantile),
+  if (by_mean(guarantee)) return fmt::format("{} has a mean below {}", nobody(guarantee), loss);
+  return fmt::format("{} gets {} of its trainings {} {}", nobody(guarantee), percent(guarantee.rival_quantile),
                      better_side(guarantee), loss);
 }
 
-std::string at_confidence(const study::Guarantee& guarantee) {
-  return fmt::format("{} confidence", percent(guarantee.confidence));
+std::string at_confidence(const Log& log) {
+  return fmt::format("{} confidence", percent(study::confidence_of(log.study)));
 }
 
 }  // namespace
@@ -74,12 +86,12 @@ MaybeStatement why_none_qualifies(const Facts& facts) {
   if (facts.summary.status != Status::none_qualifies) return {};
   const auto& guarantee = facts.guarantee;
   const auto target = guarantee.target_loss;
-  const auto text = by_mean(guarantee) ? fmt::format("every mean is above {}", target.value_or(0))
-                    : target ? fmt::format("no candidate reaches the target_loss of {} in {} of its trainings",
+  const auto text = by_mean(guarantee) ? fmt::format("{} has a mean above {}", everybody(guarantee), target.value_or(0))
+                    : target ? fmt::format("{} reaches the target_loss of {} in {} of its trainings", nobody(guarantee),
                                            study::oriented(guarantee, *target), percent(guarantee.rival_quantile))
-                             : fmt::format("every candidate fails more than {} of its trainings",
+                             : fmt::format("{} fails more than {} of its trainings", everybody(guarantee),
                                            percent(1 - guarantee.rival_quantile));
-  return Statement{"because", text, fmt::format("None qualified: at {}, {}.", at_confidence(guarantee), text)};
+  return Statement{"because", text, fmt::format("None qualified: at {}, {}.", at_confidence(facts.log), text)};
 }
 
 MaybeStatement front_candidate(const Facts& facts) {
@@ -110,9 +122,9 @@ MaybeStatement robust(const Facts& facts) {
           ? fmt::format("its mean {}, with each capped at {}, is {} or less", name, *guarantee.loss_cap, bound)
           : fmt::format("at least {} of its trainings reach a {} of {} or {}", percent(guarantee.quantile), name, bound,
                         study::maximizes(guarantee) ? "more" : "less");
-  const auto cited = fmt::format("At {}, {}.", at_confidence(guarantee), text);
+  const auto cited = fmt::format("At {}, {}.", at_confidence(facts.log), text);
   if (facts.summary.status == Status::certified) return Statement{"robust", text, cited};
-  return Statement{"so far", fmt::format("at {}, {}", at_confidence(guarantee), text), cited};
+  return Statement{"so far", fmt::format("at {}, {}", at_confidence(facts.log), text), cited};
 }
 
 MaybeStatement competitive(const Facts& facts) {
@@ -123,10 +135,13 @@ MaybeStatement competitive(const Facts& facts) {
   const auto claim = [&](const char* label, const std::string& text) {
     return Statement{label, text, fmt::format("At the same confidence, {}.", text)};
   };
-  if (floor == kInfinity) return claim("competitive", "every candidate fails too often to compare it with");
+  if (floor == kInfinity) return claim("competitive", everybody(guarantee) + " fails too often to compare it with");
   if (certified && !guarantee.tight_bound) {
-    return claim("competitive", fmt::format("its {} is worse than the best {} of any candidate by at most {}",
+    return claim("competitive", fmt::format("its {} is worse than the best {} of any candidate{} by at most {}",
                                             criterion_name(guarantee), rival_criterion_name(guarantee),
+                                            guarantee.top_share > 0 ? fmt::format(" outside the top {} of the space",
+                                                                                  percent(guarantee.top_share))
+                                                                    : "",
                                             describe_tolerance(guarantee)));
   }
   if (floor == -kInfinity) return Statement{"open", "some candidate may still be much better"};

@@ -34,6 +34,13 @@ MaybeStatement robust(const Facts& facts);
 MaybeStatement competitive(const Facts& facts);
 MaybeStatement not_proven(const Facts& facts);
 
+// questions.cpp: what was searched, and what is proven beyond the winner.
+MaybeStatement places(const Facts& facts);
+MaybeStatement cheapest(const Facts& facts);
+MaybeStatement searched(const Facts& facts);
+MaybeStatement changes(const Facts& facts);
+MaybeCaution no_reserve(const Facts& facts);
+
 // rivals.cpp
 MaybeStatement rivals(const Facts& facts);
 MaybeCaution looked_better(const Facts& facts);

@@ -15,6 +15,10 @@ constexpr std::array kStatements{
     wording::observed,            //
     wording::robust,              //
     wording::competitive,         //
+    wording::places,              //
+    wording::cheapest,            //
+    wording::searched,            //
+    wording::changes,             //
     wording::not_proven,          //
     wording::rivals,              //
     wording::failures,            //
@@ -27,6 +31,7 @@ constexpr std::array kCautions{
     wording::weak_comparison,  //
     wording::low_cap,          //
     wording::no_randomness,    //
+    wording::no_reserve,       //
 };
 
 std::string effort_of(const Log& log) {
@@ -36,13 +41,14 @@ std::string effort_of(const Log& log) {
 
 std::string headline(const Log& log) {
   const auto effort = effort_of(log);
-  const auto confidence = percent(log.study.config.guarantee.confidence);
+  const auto confidence = percent(study::confidence_of(log.study));
   const auto* so_far = study::certifies(log.study.config) ? "nothing is certified yet" : "there is no winner yet";
   switch (log.standing.summary.status) {
     case Status::certified:
       return fmt::format("Certified at {} confidence, after {}", confidence, effort);
     case Status::none_qualifies:
-      return fmt::format("No candidate qualifies, at {} confidence, after {}", confidence, effort);
+      return fmt::format("No {}candidate qualifies, at {} confidence, after {}",
+                         log.study.config.guarantee.top_share > 0 ? "raced " : "", confidence, effort);
     case Status::uncertified:
       return fmt::format("Finished without a certificate, after {}", effort);
     case Status::budget:

@@ -172,7 +172,7 @@ TEST(Study, AMistakeNamesItsLineItsKeyAndTheCure) {
       {head + "width = []", R"(study.toml:2: "width" is an empty list)"},
       {head + "rate = nan", "must be a finite number"},
       {head + "rate = {from = 0, to = 1, count = 3, log = true}", R"(study.toml:2: in "rate": "from" is 0)"},
-      {head + "rate = {from = 0, to = 1}", R"(needs either "count" or "step")"},
+      {head + "rate = {from = 0, to = 1, count = 3, step = 1}", R"(has either "count" or "step")"},
       {head + "rate = {from = 0, to = 1, step = 1e-30}", "more than 1,000,000 values"},
       {head + "optimizer = 'sgd'\nexclude = 'optimizer == adam'", "put it in 'quotes'"},
       {head + "optimizer = 'sgd'\nexclude = \"optimizer == 'sdg'\"", "none of its values"},

@@ -17,7 +17,7 @@ struct Claim {
   Standing standing = run_in_order(table, {terms});
   std::vector<std::vector<double>> losses = counted_in(standing, table);
 
-  std::vector<std::string> findings() const { return audit(terms, losses, standing.ranks, standing.summary).findings; }
+  std::vector<std::string> findings() const { return audit(terms, new_lineup({terms}, 6), losses, standing).findings; }
 };
 
 template <class Change>
@@ -56,7 +56,8 @@ TEST(Audit, AcceptsValidTablesThatNoReleaseMakes) {
   ranks.floor[2] = 2;
   ranks.ceiling[60] = 1;
   const std::vector<std::vector<double>> losses{{4, 5}, std::vector(60, 1.0)};
-  const auto result = audit({}, losses, ranks, {Status::certified, 1, 1, 1, 62});
+  const auto result =
+      audit({}, new_lineup({}, 2), losses, {.summary = {Status::certified, 1, 1, 1, 62}, .ranks = ranks});
   EXPECT_THAT(result.findings, IsEmpty());
   EXPECT_NEAR(result.error_probability, 2 * std::pow(0.9, 60) + 0.05 * 0.05, 1e-15);
 }

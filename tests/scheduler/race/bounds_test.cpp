@@ -24,13 +24,18 @@ double crossing(long double rate, std::size_t steps, Limit limit) {
   return crossed;
 }
 
+/// The tables of a race that spends all of δ, and tosses no coin.
+Ranks ranks_for(const study::Guarantee& terms, std::uint32_t candidates) {
+  return {terms, study::levels_of(terms, std::array{study::group_without_reserve(terms, candidates)})[0]};
+}
+
 TEST(Ranks, RiskNoMoreThanDeltaAndMostOfIt) {
   for (const study::Guarantee& terms : {study::Guarantee{},
                                         {.quantile = 0.5, .rival_quantile = 0.6, .confidence = 0.999},
                                         {.quantile = 0.05, .rival_quantile = 0.2, .confidence = 0.5},
                                         {.quantile = 0.97, .rival_quantile = 0.995}}) {
     for (const std::uint32_t candidates : {1, 48, 100'000}) {
-      Ranks ranks(terms, candidates);
+      Ranks ranks = ranks_for(terms, candidates);
       const auto cap = ranks.reach(study::kMostInstances);
       const auto& [ceiling, floor] = ranks.tables();
       const double too_low = crossing(terms.quantile, cap, [&](std::size_t t) { return t + 1 - ceiling[t]; });
@@ -54,18 +59,19 @@ TEST(Ranks, CrossByTheHorizon) {
                                  .rival_quantile = std::lerp(quantile, 1, 0.2 + 0.799 * random.uniform()),
                                  .confidence = 1 - 0.5 * std::pow(1e-8, random.uniform())};
     const auto candidates = static_cast<std::uint32_t>(std::pow(1e6, random.uniform()));
-    Ranks ranks(terms, candidates);
+    Ranks ranks = ranks_for(terms, candidates);
     const auto cap = ranks.reach(study::kMostInstances);
     ASSERT_LE(cap, ranks.horizon());
     ASSERT_GT(ranks.tables().floor[cap], 0U);
     ASSERT_LE(ranks.tables().floor[cap], ranks.tables().ceiling[cap]);
-    ASSERT_LE(table_errors(terms, ranks.tables()).total(candidates), 1 - terms.confidence);
+    const TableErrors errors = table_errors(terms, ranks.tables());
+    ASSERT_LE(candidates * errors.ceiling + errors.floor, 1 - terms.confidence);
   }
 }
 
 TEST(Ranks, SettleAHopelessCandidateInTwoRunsAtTheDefaults) {
   for (const std::uint32_t candidates : {2, 48, 6912, 100'000}) {
-    Ranks ranks({}, candidates);
+    Ranks ranks = ranks_for({}, candidates);
     ranks.reach(2);
     EXPECT_EQ(ranks.tables().floor, (std::vector<std::uint32_t>{0, 0, 2}));
   }
@@ -99,7 +105,7 @@ TEST(MeanBounds, CoverTheCappedMeanAndCloseInOnIt) {
     const double mean = truth_of(table, terms).best_score;
     int misses = 0;
     for (Seed seed = 0; seed < 200; ++seed) {
-      const auto bounds = mean_bounds(terms, 1);
+      const auto bounds = mean_bounds(terms, std::array{study::group_without_reserve(terms, 1)});
       Interval last;
       for (RunId run; run.instance < 400; ++run.instance) last = bounds->add(run, drawn_loss(table, seed, run));
       misses += last.floor > mean || last.ceiling < mean;

@@ -7,13 +7,14 @@ namespace {
 
 TEST(Guard, MakesAScheduleThatIgnoresTheLowestFloorAttendToIt) {
   // Candidate j's losses are all j, and the rule would spend everything on all but the first.
-  Ledger ledger({.guarantee = {.quantile = 0.94}}, 5);
+  const study::RaceConfig config{.guarantee = {.quantile = 0.94}};
+  Ledger ledger(config, new_lineup(config, 5));
   Guard guard;
   std::uint32_t trimmed_rounds = 0;
   for (std::uint32_t round = 1; round <= 12; ++round) {
     Plan plan;
     for (std::uint32_t j = round == 1 ? 0 : 1; j < 5; ++j) {
-      plan.allocations.push_back({j, ledger.capped(std::max(2U, 2 * ledger[j].runs()))});
+      plan.allocations.push_back({j, ledger.capped(j, std::max(2U, 2 * ledger[j].runs()))});
     }
     guard.restrain(plan, ledger);
     trimmed_rounds += round > 1 && plan.allocations.back().candidate == 0;

@@ -133,8 +133,10 @@ TEST(Race, PassesTheAuditAtAnyMoment) {
       ASSERT_NO_FATAL_FAILURE(cluster.step());
       if (step % 97 != 0 && !cluster.race().finished()) continue;
       const Standing now = cluster.race().standing();
-      ASSERT_EQ(audit(trial.config.guarantee, counted_in(now, trial.table), now.ranks, now.summary).findings,
-                std::vector<std::string>())
+      ASSERT_EQ(
+          audit(trial.config.guarantee, new_lineup(trial.config, cluster.size()), counted_in(now, trial.table), now)
+              .findings,
+          std::vector<std::string>())
           << "seed " << seed;
     }
   }
