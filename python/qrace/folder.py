@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from qrace import files
+from qrace import files, program
 from qrace.errors import InputError
 from qrace.parameters import Parameters
 
@@ -69,6 +69,8 @@ class StudyFolder:
         """If the change is refused, the folder is again that of the race in the log."""
         if not self.log.parent.is_dir():
             raise InputError(f"the log's folder, {self.log.parent}, does not exist")
+        if self._is_running():
+            raise InputError(f"the race in {self.log} is running elsewhere; qrace.load shows how it stands")
         self.path.mkdir(exist_ok=True)
         stamp = self._log_stamp()
         before = set(self.path.iterdir())
@@ -87,6 +89,10 @@ class StudyFolder:
         """Those of an earlier race under this name."""
         for file in (*self.path.glob("function-*.pkl"), *self.path.glob("data-*.h5")):
             file.unlink()
+
+    def _is_running(self) -> bool:
+        has_journal = self.has_race() and Path(f"{self.log.resolve()}.journal").exists()
+        return has_journal and program.call_json("status", self.log)["status"] == "running"
 
     def _log_stamp(self) -> tuple[int, int] | None:
         return (self.log.stat().st_ino, self.log.stat().st_mtime_ns) if self.has_race() else None

@@ -5,6 +5,7 @@ import ctypes
 import json
 import os
 import select
+import shlex
 import shutil
 import signal
 import subprocess
@@ -27,6 +28,7 @@ MOST_DEFAULT_WORKERS = 8
 # It lets the program save its log, and mpirun forwards it where it would kill on INT or TERM.
 STOP_SIGNAL = signal.SIGUSR1
 PR_SET_PDEATHSIG = 1
+ONE_NODE = shlex.split("--host localhost --oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader")
 
 
 def count_gpus() -> int:
@@ -43,8 +45,7 @@ def on_workers(words: Sequence[str], workers: int | None, own_function: bool) ->
     command = [str(program.find_program()), *words]
     if gpus > 1 and workers != 1:
         if mpirun := program.find_mpirun():
-            one_node = ["--oversubscribe", "--bind-to", "none", "--mca", "pml", "ob1", "--mca", "btl", "self,vader"]
-            return [str(mpirun), "-n", str((workers or gpus) + 1), *one_node, *command]
+            return [str(mpirun), "-n", str((workers or gpus) + 1), *ONE_NODE, *command]
         warnings.warn("qrace's own mpirun is gone, so the race uses the first GPU only", stacklevel=2)
     if workers is None and own_function:
         workers = 1 if gpus else min(len(os.sched_getaffinity(0)), MOST_DEFAULT_WORKERS)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,7 +13,8 @@ from typing import Any
 from qrace.errors import Error, InputError
 
 BAD_INPUT = 2
-RESUMABLE = 75
+# A kernel that srun or mpirun started has these, and the program would take itself for a rank of that job.
+RANK_VARIABLES = re.compile(r"OMPI_COMM_WORLD_|PMI_|PMIX_(?!MCA_)|SLURM_PROCID|SLURM_STEP_NUM_TASKS")
 
 
 def find_program() -> Path:
@@ -44,7 +46,10 @@ def environment() -> dict[str, str]:
     """Has the program and its MPI first on PATH. Trainers get the caller's PATH back."""
     path = os.environ.get("PATH", os.defpath)
     folders = [str(program.parent) for program in (find_program(), find_mpirun()) if program]
-    return {"QRACE_COMMAND_PATH": path, **os.environ, "PATH": os.pathsep.join([*folders, path])}
+    own = {name: value for name, value in os.environ.items() if not RANK_VARIABLES.match(name)}
+    if os.geteuid() == 0:  # As in most containers.
+        own |= {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+    return {"QRACE_COMMAND_PATH": path, **own, "PATH": os.pathsep.join([*folders, path])}
 
 
 def flags(options: Mapping[str, object]) -> list[str]:
@@ -65,6 +70,7 @@ def call(*words: object, **options: object) -> str:
     done = subprocess.run(
         [find_program(), *map(str, words), *flags(options)],
         stdin=subprocess.DEVNULL,
+        env=environment(),
         capture_output=True,
         encoding="utf-8",
         errors="replace",

@@ -50,5 +50,6 @@ def race(
     folder = folder_for(function, log)
     with folder.changing():
         served, words = write_study(folder, function, space, data, settings, accept_changed)
+        extend = extend and folder.has_race()
         options = {"max_runs": max_runs, "time_limit": time_limit, "device": device, "extend": extend}
         return run_study(folder, served, words, workers, progress, options)

@@ -67,6 +67,7 @@ def submit(
     with folder.changing():
         _, words = write_study(folder, function, space, data, settings, accept_changed)
         program.call("plan", folder.study)  # A mistake should not wait in the queue.
+        extend = extend and folder.has_race()
         options = program.flags({"log": folder.log, "max_runs": max_runs, "device": device, "extend": extend})
         command = [sbatch, "--parsable", *program.flags(slurm), str(job_script), str(folder.study), *options, *words]
         done = subprocess.run(command, env=program.environment(), capture_output=True, text=True, check=False)

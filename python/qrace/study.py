@@ -123,7 +123,7 @@ def _write_function(folder: StudyFolder, served: Served, parameters: Parameters,
             return False
     pickled.write(folder.path / payload_name(new), found.source_lines)
     folder.write(FINGERPRINT, new)
-    return accept_changed if old is None else old != new
+    return accept_changed or old not in (None, new)
 
 
 def write_study(
