@@ -7,6 +7,7 @@
 #include "worker/data/load.hpp"
 #include "worker/engines/devices/backend.hpp"
 #include "worker/families/registry.hpp"
+#include "worker/families/shared_events.hpp"
 #include "worker/metrics/summary.hpp"
 
 namespace qrace::runtime {
@@ -19,6 +20,7 @@ constexpr int kGpuCohort = 64;
 /// What the trainers refer to.
 struct SharedState {
   data::LoadedData data;
+  std::shared_ptr<families::SharedEvents> events;
   families::TrainerContext context;
 };
 
@@ -56,6 +58,10 @@ WorkerSetup set_up_worker(const protocol::Setup& setup, platform::Node& node) {
     const auto spec = data::read_data_spec(data);
     shared->data = data::load_data(spec, setup.study_directory, setup.seed, node.memory);
     context.data = &shared->data.dataset;
+    if (std::ranges::find(setup.families, "command") != setup.families.end()) {
+      shared->events = families::SharedEvents::of(shared->data.dataset);
+      shared->events->share_with_node(node.memory);
+    }
     worker.ready.data_fingerprint = fmt::format("{:016x}", shared->data.fingerprint);
     if (node.placement.index == 0) worker.ready.data_summary = json_text(metrics::summarise_data(shared->data, spec));
   }
