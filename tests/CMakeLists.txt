@@ -27,3 +27,12 @@ endforeach()
 
 add_library(faulty_disk MODULE faults/faulty_disk.cpp)
 target_link_libraries(faulty_disk PRIVATE qrace_options ${CMAKE_DL_LIBS})
+
+# A stand-in for NVIDIA's driver, which runs kernels in an emulator.
+find_package(Boost CONFIG REQUIRED COMPONENTS context)
+add_library(fake_gpu SHARED cuda/driver.cpp cuda/emulator.cpp)
+set_target_properties(fake_gpu PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/fake_gpu)
+target_link_libraries(fake_gpu PRIVATE qrace_options Boost::context fmt::fmt ${CMAKE_DL_LIBS})
+target_compile_definitions(fake_gpu PRIVATE QRACE_COMPILER="${CMAKE_CXX_COMPILER}" QRACE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+# The sanitizers cannot follow fibers.
+target_compile_options(fake_gpu PRIVATE -fno-sanitize=all)

@@ -20,3 +20,10 @@ set_property(
   SOURCE engines/devices/backend.cpp
   PROPERTY COMPILE_DEFINITIONS QRACE_TORCH_HAS_CUDA=$<BOOL:${TORCH_HAS_CUDA}>
            QRACE_TORCH_MODULE="$<TARGET_FILE_NAME:qrace_torch>")
+
+# NVRTC compiles the GPU's kernels at run time, from these.
+include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+file(GLOB kernel_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} engines/cuda/kernel/*)
+qrace_embed_kernel_sources(
+  qrace_worker ${kernel_files} common/base/splitmix.hpp worker/data/loss_kind.hpp worker/nn/formula_types.hpp
+  worker/nn/formulas-inl.hpp worker/nn/noise.hpp worker/nn/penalty.hpp)

@@ -43,11 +43,13 @@ struct Ready {
   std::string placement;          ///< Its host, cores and device, in words.
   std::uint32_t trainers = 0;     ///< How many cohorts it trains side by side.
   std::uint32_t cohort_size = 1;  ///< The most runs in one.
+  std::uint32_t slots = 0;        ///< The runs whose clocks go at once; 0 for a cohort a trainer.
+  std::uint32_t most_runs = 0;    ///< That it should have at a time; likewise.
   std::string data_summary;  ///< JSON: the sets of events, and a baseline. Only the first worker of a node makes it.
 
   static auto fields(auto& self) {
-    return std::tie(self.data_fingerprint, self.backend, self.placement, self.trainers, self.cohort_size,
-                    self.data_summary);
+    return std::tie(self.data_fingerprint, self.backend, self.placement, self.trainers, self.cohort_size, self.slots,
+                    self.most_runs, self.data_summary);
   }
 };
 

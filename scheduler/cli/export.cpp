@@ -23,7 +23,7 @@ void describe(po::options_description& options) {
   add("out", text_value("MODEL")->required(), "the model's file; for a command, a folder for its {output}");
   add("candidate", text_value("NAME"), "another candidate than the winner");
   add("instance", po::value<std::int64_t>()->value_name("N"), "one logged run of it (default: a typical one)");
-  add("device", text_value("NAME"), "cpu, cuda, auto or torch-cpu (default: that of the race)");
+  add("device", text_value("NAME"), "cpu, cuda, auto, torch-cpu or torch-cuda (default: that of the race)");
   add("study", text_value("STUDY"),
       "the study file as it is now, if it or its data have moved: only its paths are read");
 }

@@ -36,6 +36,10 @@ void add_details(Json& answer, engines::EngineChain& engines, const network::Tra
   answer["noise"] = plan.noise;
   answer["validation"] = plan.validate;
   answer["test"] = to_json(plan.test);
+  for (const nn::Layer& layer : network.architecture.layers) {
+    for (const auto end : {layer.first_bias(), layer.first_slope(), layer.end_weight()})
+      answer["tensor_ends"].push_back(end);
+  }
   answer["initial_weights"] = plan.initial.weights;
   answer["weights"] = network.weights;
   answer["predictions"] = engines.predict(network, plan.test);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <optional>
 
 #include "worker/families/family.hpp"
 #include "worker/families/training_hooks.hpp"
@@ -22,7 +23,7 @@ class CohortTrainer final : public protocol::Trainer {
   using Recipe = RecipeOf<ReadRecipe>;
 
   explicit CohortTrainer(const TrainerContext& context)
-      : engines_(*context.data, context.engines), recipes_(context.recipes) {}
+      : engines_(*context.data, context.engines), recipes_(context.recipes), device_clock_(context.device_clock) {}
 
   void train(std::span<const protocol::Job> jobs, protocol::Supervisor& supervisor) override {
     std::vector<std::size_t> waiting(jobs.size());
@@ -38,9 +39,19 @@ class CohortTrainer final : public protocol::Trainer {
           supervisor.finish(waiting[i], std::move(trained.outcome));
           finished[waiting[i]] = true;
         };
-        train_cohort(engines_, std::span<const Training<Recipe>>(part),
-                     {[&](std::size_t i) { return supervisor.wanted(waiting[i]); }, finish,
-                      [&](std::size_t i, double seconds) { supervisor.set_seconds(waiting[i], seconds); }});
+        // An engine that times its runs itself knows better than an even share.
+        std::optional<SharedClock::Share> share;
+        if (device_clock_) share.emplace(*device_clock_);
+        bool is_self_timed = false;
+        const auto wanted = [&](std::size_t i) {
+          if (share && !is_self_timed) supervisor.set_seconds(waiting[i], share->seconds());
+          return supervisor.wanted(waiting[i]);
+        };
+        const auto set_seconds = [&](std::size_t i, double seconds) {
+          is_self_timed = true;
+          supervisor.set_seconds(waiting[i], seconds);
+        };
+        train_cohort(engines_, std::span<const Training<Recipe>>(part), {wanted, finish, set_seconds});
       } catch (const std::bad_alloc&) {
         if (size == 1) throw MachineError("out of memory for a single training; try fewer --trainers");
         most = size / 2;
@@ -61,6 +72,7 @@ class CohortTrainer final : public protocol::Trainer {
 
   engines::EngineChain engines_;
   std::shared_ptr<RecipeCache> recipes_;
+  std::shared_ptr<SharedClock> device_clock_;
 };
 
 template <auto ReadRecipe>

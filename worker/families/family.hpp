@@ -8,6 +8,7 @@
 #include "common/study/candidate.hpp"
 #include "worker/data/dataset.hpp"
 #include "worker/families/recipe_cache.hpp"
+#include "worker/families/shared_clock.hpp"
 #include "worker/models/sum.hpp"
 
 namespace qrace::families {
@@ -19,8 +20,9 @@ struct TrainerContext {
   int worker_on_node = 0;                     ///< A command gets this GPU, modulo the visible ones.
   int cores = 1;                              ///< This trainer's share of the node.
   std::filesystem::path study_directory;
-  std::filesystem::path output_directory;  ///< For files that runs leave behind; made when first needed.
-  bool maximize = false;                   ///< Trainers give a score, of which more is better.
+  std::filesystem::path output_directory;     ///< For files that runs leave behind; made when first needed.
+  bool maximize = false;                      ///< Trainers give a score, of which more is better.
+  std::shared_ptr<SharedClock> device_clock;  ///< Null where each trainer has a core of its own.
   std::shared_ptr<RecipeCache> recipes = std::make_shared<RecipeCache>();
 };
 

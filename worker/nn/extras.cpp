@@ -64,4 +64,13 @@ std::array<float, 3> Extras::sum_and_barycentre(std::uint32_t event) const {
           static_cast<float>(total(height_moment) * gain)};
 }
 
+std::vector<float> extras_table(const data::Dataset& data) {
+  Extras extras(data);
+  std::vector<float> table;
+  for (std::uint32_t event = 0; event < count_events(data); ++event) {
+    std::ranges::copy(extras.of(event), std::back_inserter(table));
+  }
+  return table;
+}
+
 }  // namespace qrace::nn

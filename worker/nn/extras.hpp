@@ -45,4 +45,7 @@ class Extras {
 
 inline std::size_t count_events(const data::Dataset& data) { return data.cells.size() / data.layout.shape.cells(); }
 
+/// The extras of all events, as [event][column], for a device that holds the data.
+std::vector<float> extras_table(const data::Dataset& data);
+
 }  // namespace qrace::nn

@@ -43,9 +43,7 @@ double weighted_penalty(const data::Dataset& data, Objective objective, std::uin
 double loss_of_sum(const data::Dataset& data, data::Loss loss, std::span<const std::uint32_t> events, double sum) {
   double weight = 0;
   for (const auto event : events) weight += event_weight(data, event);
-  // Events that all weigh nothing have a sum of 0, unless the model has diverged.
-  const double mean = weight > 0 ? sum / (weight * data.layout.targets) : sum;
-  return is_rooted(loss) ? std::sqrt(mean) : mean;
+  return mean_loss(loss, sum, weight * data.layout.targets);
 }
 
 double score(const data::Dataset& data, Objective objective, std::span<const std::uint32_t> events,

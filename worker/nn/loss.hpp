@@ -8,7 +8,6 @@
 
 namespace qrace::nn {
 using std::abs, std::exp, std::log1p, std::sqrt;
-constexpr double sign(double value) { return (value > 0) - (value < 0); }
 }  // namespace qrace::nn
 
 #include "worker/nn/penalty.hpp"

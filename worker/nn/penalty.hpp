@@ -11,6 +11,8 @@ constexpr bool is_relative(data::Loss loss) {
   return loss == data::Loss::relative_rmse || loss == data::Loss::relative_mae;
 }
 
+constexpr double sign(double value) { return (value > 0) - (value < 0); }
+
 template <class Value>
 struct Penalty {
   Value value;
@@ -49,6 +51,13 @@ template <class Value>
 Value batch_factor(data::Loss loss, const Value& sum, double count) {
   constexpr double kFloor = 1e-24;  // A perfect batch has no gradient, and must not make 0 / 0 of it.
   return is_rooted(loss) ? 0.5 / sqrt(sum * count + kFloor) : 0.0 * sum + 1.0 / count;
+}
+
+/// The loss of some events, from the sum of their weighted penalties and of those penalties' weights. Events that all
+/// weigh nothing have a sum of 0, unless the model has diverged.
+inline double mean_loss(data::Loss loss, double sum, double weight) {
+  const double mean = weight > 0 ? sum / weight : sum;
+  return is_rooted(loss) ? sqrt(mean) : mean;
 }
 
 }  // namespace qrace::nn

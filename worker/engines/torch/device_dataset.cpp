@@ -20,15 +20,6 @@ bool is_lack_of_memory(std::string_view message) {
                              [&](const char* words) { return message.find(words) != std::string_view::npos; });
 }
 
-std::vector<float> extras_table(const data::Dataset& data) {
-  nn::Extras extras(data);
-  std::vector<float> table;
-  for (std::uint32_t event = 0; event < nn::count_events(data); ++event) {
-    std::ranges::copy(extras.of(event), std::back_inserter(table));
-  }
-  return table;
-}
-
 }  // namespace
 
 void with_libtorch(const Work& work) {
@@ -50,7 +41,7 @@ DeviceDataset::DeviceDataset(std::unique_ptr<Processor> processor, const data::D
     return lasts && !on_gpu() ? view_of(std::as_bytes(values), at::kFloat, rows) : upload(values, at::kFloat, rows);
   };
   try {
-    tables_ = {place(data.cells, true), place(extras_table(data), false), place(data.targets, true),
+    tables_ = {place(data.cells, true), place(nn::extras_table(data), false), place(data.targets, true),
                place(data.event_weights, true)};
   } catch (const std::bad_alloc&) {
     throw MachineError("the data do not fit the device's free memory; use fewer events, or --device cpu");

@@ -129,7 +129,7 @@ class TorchEngine final : public host_loop::CohortEngine {
       : host_loop::CohortEngine(dataset->data()), dataset_(std::move(dataset)) {}
 
   protocol::Device kind() const override {
-    return dataset_->on_gpu() ? protocol::Device::cuda : protocol::Device::torch_cpu;
+    return dataset_->on_gpu() ? protocol::Device::torch_cuda : protocol::Device::torch_cpu;
   }
   bool supports(const nn::Architecture& /*architecture*/) const override { return true; }
 

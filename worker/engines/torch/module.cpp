@@ -40,4 +40,4 @@ engines::EngineMaker open_device(int gpu, const data::Dataset& data, int trainer
 }  // namespace qrace::libtorch
 
 extern "C" const qrace::libtorch::TorchModule qrace_torch_module{
-    "LibTorch " TORCH_VERSION, qrace::libtorch::count_gpus, qrace::libtorch::gpu_name, qrace::libtorch::open_device};
+    "LibTorch " TORCH_VERSION, qrace::libtorch::count_gpus, qrace::libtorch::forbid_tf32, qrace::libtorch::open_device};

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "worker/engines/engine.hpp"
 
 // LibTorch takes long to load, so its engine is a module that the program opens on demand. This header, which needs
@@ -13,7 +11,7 @@ inline constexpr int kNoGpu = -1;
 struct TorchModule {
   const char* version;  ///< "LibTorch 2.14.1"
   int (*count_gpus)();
-  std::string (*gpu_name)(int gpu);
+  void (*forbid_tf32)();
   /// The numbered GPU, or the CPU for kNoGpu.
   engines::EngineMaker (*open_device)(int gpu, const data::Dataset& data, int trainers);
 };

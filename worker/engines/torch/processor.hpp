@@ -4,7 +4,6 @@
 
 #include <functional>
 #include <memory>
-#include <string>
 
 namespace qrace::libtorch {
 
@@ -32,7 +31,7 @@ class Processor {
 
 // These are in cuda/ or in no_cuda/, of which the build takes one.
 int count_gpus();
-std::string gpu_name(int gpu);
+void forbid_tf32();
 std::unique_ptr<Processor> make_gpu(int gpu);
 
 }  // namespace qrace::libtorch

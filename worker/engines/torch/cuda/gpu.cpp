@@ -1,3 +1,4 @@
+#include <ATen/Context.h>
 #include <ATen/cuda/CUDAGraph.h>
 #include <ATen/ops/empty.h>
 #include <c10/cuda/CUDACachingAllocator.h>
@@ -30,8 +31,13 @@ class Recording {
     try {
       step_();
     } catch (...) {
-      // A stream that is left capturing is of no more use.
-      graph_->capture_end();
+      // A stream that is left capturing is of no more use. Ending a broken capture fails too, and that error must not
+      // hide the first, which may be a lack of memory.
+      try {
+        graph_->capture_end();
+      } catch (const c10::Error&) {
+        static_cast<void>(cudaGetLastError());
+      }
       throw;
     }
     graph_->capture_end();
@@ -110,9 +116,11 @@ class Gpu final : public Processor {
 
 int count_gpus() { return c10::cuda::device_count(); }
 
-std::string gpu_name(int gpu) {
-  cudaDeviceProp properties{};
-  return cudaGetDeviceProperties(&properties, gpu) == cudaSuccess ? properties.name : "unknown";
+void forbid_tf32() {
+  at::globalContext().setAllowTF32CuBLAS(false);
+  at::globalContext().setAllowTF32CuDNN(false);
+  // Some versions read the environment at the first question, and keep the answer.
+  static_cast<void>(at::globalContext().allowTF32CuBLAS());
 }
 
 std::unique_ptr<Processor> make_gpu(int gpu) { return std::make_unique<Gpu>(gpu); }

@@ -5,7 +5,7 @@
 namespace qrace::libtorch {
 
 int count_gpus() { return 0; }
-std::string gpu_name(int /*gpu*/) { throw std::logic_error("this build has no CUDA"); }
+void forbid_tf32() {}
 std::unique_ptr<Processor> make_gpu(int /*gpu*/) { throw std::logic_error("this build has no CUDA"); }
 
 }  // namespace qrace::libtorch
