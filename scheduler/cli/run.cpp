@@ -19,6 +19,8 @@ void describe(po::options_description& options) {
   add("time-limit", text_value("TIME"), "stop, resumable, before this start has lasted 90m, 12h or D-HH:MM:SS");
   add("wait", text_value("TIME")->default_value("3s"), "how long to wait for another writer of the log to leave");
   add("extend", "add the study's new candidates to the race in the log, finished or not");
+  add("accept-changed", po::value<std::vector<std::string>>()->value_name("FILE"),
+      "go on although this file of the trainer has changed, and log that");
   add("salvage", "keep the sound results of a damaged journal, or of one whose log is gone");
   describe_worker_options(options);
 }
@@ -34,7 +36,10 @@ RunOptions read_options(const po::variables_map& options, const std::filesystem:
                                  platform::slurm_time_left().value_or(kInfinity)),
           .lock_wait = duration_option(options, "wait").value(),
           .salvage = options.contains("salvage"),
-          .extend = options.contains("extend")};
+          .extend = options.contains("extend"),
+          .accepted_files = options.contains("accept-changed")
+                                ? options["accept-changed"].as<std::vector<std::string>>()
+                                : std::vector<std::string>()};
 }
 
 std::string shell_word(const std::string& text) {

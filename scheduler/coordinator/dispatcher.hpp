@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+#include <utility>
+
 #include "scheduler/coordinator/backlog.hpp"
 #include "scheduler/race/race.hpp"
 
@@ -13,8 +16,11 @@ namespace qrace {
 class Dispatcher {
  public:
   /// `slots` are those of all workers.
-  Dispatcher(const study::Study& study, Race& race, std::size_t slots)
-      : race_(race), slots_(slots), needed_(study), look_ahead_(study) {}
+  /// A run that `is_taken` is seen to elsewhere, and stays handed out.
+  Dispatcher(
+      const study::Study& study, Race& race, std::size_t slots,
+      std::function<bool(RunId)> is_taken = [](RunId) { return false; })
+      : race_(race), slots_(slots), is_taken_(std::move(is_taken)), needed_(study), look_ahead_(study) {}
 
   /// A cohort of at most `most` runs that the current round needs; empty if there are none.
   std::vector<protocol::Job> needed(std::size_t most);
@@ -27,6 +33,7 @@ class Dispatcher {
 
   Race& race_;
   std::size_t slots_;
+  std::function<bool(RunId)> is_taken_;
   // To the race, these runs are handed out.
   Backlog needed_;
   Backlog look_ahead_;

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "common/io/fingerprint.hpp"
+#include "common/study/named_files.hpp"
 #include "scheduler/coordinator/backlog.hpp"
 
 namespace qrace {
@@ -45,6 +47,10 @@ PoolInfo start_workers(WorkerPool& pool, const study::Study& study, const Worker
     pool_info.trainers += worker.trainers;
     pool_info.slots += worker.trainers * worker.cohort_size;
     pool_info.placement += fmt::format("rank {}: {}\n", rank, worker.placement);
+  }
+  for (const auto& file : study::named_files(study.candidates)) {
+    auto& found = pool_info.files[file];
+    if (auto print = io::fingerprint(absolute(study.file).parent_path() / file); !print.empty()) found[print] = 0;
   }
   return pool_info;
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/study/study.hpp"
+#include "scheduler/coordinator/trainer_files.hpp"
 #include "scheduler/coordinator/worker_pool.hpp"
 
 // From a study to work for a pool.
@@ -29,6 +30,7 @@ struct PoolInfo {
   std::uint32_t slots = 0;
   std::string placement;     ///< A line a worker.
   std::string data_summary;  ///< See protocol::Ready; empty without [data].
+  FoundFiles files;
 };
 
 /// Has the workers load the study's data. Throws InputError unless all see the same data and have one kind of back end.

@@ -1,5 +1,6 @@
 #include "scheduler/coordinator/run_study.hpp"
 
+#include <algorithm>
 #include <ctime>
 
 #include "common/base/text.hpp"
@@ -52,14 +53,19 @@ RaceEnd run_study(const study::Study& study, const RunOptions& options, WorkerPo
   const auto damage = options.salvage ? Damage::skip_and_warn : Damage::refuse;
   const bool has_news = merge_segments(segments, log, damage) > 0;
   const bool changed = resumes && adopt_study(log, study, std::move(found->change));
-  if (!has_news && !changed && is_final(log.standing.summary.status)) {
+  TrainerFiles files(log, pool_info.files, options.accepted_files);
+  // A start that was killed may have ended the race, and not yet the checks of its failures.
+  const bool is_unchecked =
+      !segments.empty() && std::ranges::any_of(log.runs, [](const LoggedRun& run) { return run.loss == kInfinity; });
+  if (!has_news && !changed && !is_unchecked && !files.has_accepted_change() && is_final(log.standing.summary.status)) {
     journal.remove_segments(std::numeric_limits<std::uint32_t>::max());
     return {std::move(log)};
   }
 
   log.starts.push_back({std::time(nullptr), 0, pool_info.workers, pool_info.slots, max_runs.value_or(0), version_text(),
                         pool_info.placement});
-  const auto race = resume_race(log);
+  if (auto record = files.news()) add_record(log, std::move(*record));
+  auto race = resume_race(log);
   log.standing = race->standing();
   announce(log, pool_info);
   segments.clear();  // NFS keeps a removed file in its folder while it is open.
@@ -67,9 +73,9 @@ RaceEnd run_study(const study::Study& study, const RunOptions& options, WorkerPo
   LogWriter writer(journal, std::move(log));
   Progress progress(study::capacity_of(writer.log().study.groups), study.config.guarantee);
   const double reserve = std::min(kReserveShare * options.time_limit, kLongestReserve);
-  auto error = Coordinator(writer.log().study, *race, pool, writer, watch)
-                   .run(options.time_limit - reserve, [&](const Summary& summary) { progress.show(summary); });
-  progress.show_last(race->summary());
+  Coordinator coordinator(std::move(race), pool, writer, std::move(files), watch);
+  auto error = coordinator.run(options.time_limit - reserve, [&](const Summary& summary) { progress.show(summary); });
+  progress.show_last(coordinator.summary());
 
   // An empty log of a broken study would only stand in the way of the mended one.
   if (error && error->status == exit_bad_input && writer.is_closed() && writer.log().runs.empty()) {

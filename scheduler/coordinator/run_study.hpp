@@ -2,6 +2,8 @@
 
 #include <filesystem>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "scheduler/coordinator/jobs.hpp"
 #include "scheduler/log/log.hpp"
@@ -16,6 +18,7 @@ struct RunOptions {
   double lock_wait = 0;
   bool salvage = false;
   bool extend = false;
+  std::vector<std::string> accepted_files;  ///< Those of the trainer whose change is harmless.
 };
 
 struct RaceEnd {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
+#include <iterator>
 #include <map>
 #include <optional>
 #include <vector>
@@ -51,7 +53,24 @@ class WorkerPool {
 
   bool is_working(int rank) const { return at(rank).state == State::working; }
   bool is_training(int rank, RunId run) const { return at(rank).training.contains(run); }
-  bool has_idle_trainer(int rank) const { return at(rank).has_room(1); }
+  bool has_idle_trainer(int rank) const { return workload(rank).count_cohorts() < at(rank).ready->trainers; }
+  const Workload& workload(int rank) const { return at(rank).training; }
+  /// A worker that is not open gets nothing from `assign`.
+  void set_open(int rank, bool is_open) { at(rank).is_open = is_open; }
+  /// What each worker that has loaded the data says of itself.
+  std::map<int, protocol::Ready> ready_workers() const {
+    std::map<int, protocol::Ready> ready;
+    for (const auto& worker : workers_) {
+      if (worker.ready) ready[worker.rank] = *worker.ready;
+    }
+    return ready;
+  }
+  /// Those of all workers.
+  std::vector<RunId> runs_in_training() const {
+    std::vector<RunId> runs;
+    for (const auto& worker : workers_) std::ranges::copy(worker.training.runs(), std::back_inserter(runs));
+    return runs;
+  }
   void cancel_if(const std::function<bool(RunId)>& unwanted);
 
   /// Why the work cannot go on: a signal, an error on a worker, a run lost again and again, or no worker left.
@@ -75,9 +94,10 @@ class WorkerPool {
     double last_heard = 0;
     double resting_until = 0;
     int losses_in_a_row = 0;
+    bool is_open = true;
 
     /// Whether it has fewer than `depth` cohorts for each trainer.
-    bool has_room(std::size_t depth) const { return training.count_cohorts() < depth * ready->trainers; }
+    bool has_room(std::size_t depth) const { return is_open && training.count_cohorts() < depth * ready->trainers; }
   };
 
   Worker& at(int rank) { return workers_.at(rank - workers_.front().rank); }

@@ -26,6 +26,10 @@ class Workload {
   }
 
   bool contains(RunId run) const { return cohort_of_.contains(run); }
+  bool contains_any(std::uint32_t candidate) const {
+    const auto first = cohort_of_.lower_bound({candidate, 0});
+    return first != cohort_of_.end() && first->first.candidate == candidate;
+  }
   std::size_t count_runs() const { return cohort_of_.size(); }
   std::size_t count_cohorts() const { return sizes_.size(); }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "scheduler/log/failures.hpp"
 #include "scheduler/log/growth.hpp"
 #include "scheduler/log/journal.hpp"
 #include "scheduler/log/log_file.hpp"
@@ -99,8 +100,10 @@ bool is_final(Status status) {
 
 std::unique_ptr<Race> resume_race(const Log& log) {
   const auto budget = log.starts.back().max_runs;
-  auto race = std::make_unique<Race>(log.study.config, lineup_of(log), budget ? std::optional(budget) : std::nullopt);
-  for (const auto& run : log.runs) race->record(run.run, run.loss);
+  const auto failures = failures_of(log);
+  auto race = std::make_unique<Race>(log.study.config, lineup_of(log), budget ? std::optional(budget) : std::nullopt,
+                                     failures.set_aside_candidates());
+  for (const auto& run : log.runs) race->record(run.run, failures.loss_of(run));
   return race;
 }
 

@@ -19,6 +19,11 @@ class RunSet {
     return fresh;
   }
 
+  bool contains(RunId run) const {
+    const auto word = words_.find(key_of(run));
+    return word != words_.end() && (word->second & bit_of(run)) != 0;
+  }
+
   void erase(RunId run) { words_[key_of(run)] &= ~bit_of(run); }
 
  private:

@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "common/base/text.hpp"
+#include "scheduler/log/failures.hpp"
 #include "scheduler/report/costs.hpp"
 #include "scheduler/report/phrases.hpp"
 #include "scheduler/report/rivals.hpp"
@@ -155,6 +156,12 @@ Json race_json(const Log& log) {
             {"cautions", verdict.cautions},
             {"citation", verdict.citation},
             {"guarantee", log.study.settings.at("guarantee")}};
+  auto& crashed = json["crashed"] = Json::array();
+  for (const auto& left_out : crashed_candidates(log)) {
+    const auto& candidate = log.study.candidates[left_out.candidate];
+    crashed.push_back(
+        {{"name", candidate.name}, {"parameters", Json::parse(candidate.parameters)}, {"cause", left_out.cause}});
+  }
   json.update(search_json(log));
   return json;
 }

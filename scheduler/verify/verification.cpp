@@ -5,6 +5,7 @@
 #include <set>
 
 #include "common/base/text.hpp"
+#include "scheduler/log/failures.hpp"
 #include "scheduler/log/growth.hpp"
 #include "scheduler/log/log_file.hpp"
 #include "scheduler/race/verdict.hpp"
@@ -113,10 +114,13 @@ void check_status(const Log& log, Findings& findings) {
   const bool winner_alone = !guarantee.tight_bound && survivors == 1 && podium_of(log).open == Question::none;
   const bool may_train = std::ranges::max(candidates, {}, &CandidateStanding::runs).runs < study::kMostInstances;
   const bool awaits_proposals = candidates.size() < study::capacity_of(study::groups_of(log.study));
+  // A start may be stopped after its last run, before the checks of its failures.
+  const bool awaits_checks = summary.status == Status::interrupted;
   const auto budget = log.starts.back().max_runs;
   if (summary.status == Status::uncertified) {
     refuse("the study's rule certifies");
-  } else if (!is_final(summary.status) && !awaits_proposals && (survivors == 0 || (winner_alone && between_rounds))) {
+  } else if (!is_final(summary.status) && !awaits_checks && !awaits_proposals &&
+             (survivors == 0 || (winner_alone && between_rounds))) {
     refuse("the race has ended");
   } else if (summary.status == Status::budget && may_train && (budget == 0 || summary.runs < budget)) {
     refuse("no budget is spent");
@@ -154,8 +158,8 @@ void check_rounds(const Log& log, Findings& findings) {
 void check_by_replay(const Log& log, Findings& findings) {
   const auto found = resume_race(log)->standing();
   const auto& claim = log.standing.summary;
-  const auto status = claim.status == Status::interrupted ? Status::running : claim.status;
-  if (status != found.summary.status) {
+  // A start may be stopped after the last run, while its failures are checked.
+  if (claim.status != Status::interrupted && claim.status != found.summary.status) {
     findings.push_back(fmt::format(R"(the status is "{}", and the losses give "{}")", name_of(claim.status),
                                    name_of(found.summary.status)));
   }
@@ -187,9 +191,11 @@ Verification verify(Log log) {
   check_runs(log, findings);
   check_rounds(log, findings);
   if (study::certifies(log.study.config)) {
+    const auto doubts = doubts_of(log);
     auto losses = counted_losses(log);
     for (auto& series : losses) std::ranges::transform(series, series.begin(), as_loss);
-    result.audit = audit(log.study.config.guarantee, lineup_of(log), losses, log.standing);
+    result.audit = audit(log.study.config.guarantee, lineup_of(log), losses, log.standing, doubts);
+    for (const auto run : doubts.intervals) losses[run.candidate][run.instance] = kInfinity;  // As scores read it.
     findings.insert(findings.end(), result.audit->findings.begin(), result.audit->findings.end());
     check_candidates(log, losses, result.audit->bounds, findings);
     check_status(log, findings);

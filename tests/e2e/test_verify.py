@@ -105,7 +105,7 @@ EDITS = {
     "budget as certified": ("budget", attribute("status", "certified"), "not ruled out"),
     "halving as certified": ("halving", attribute("status", "certified"), 'the status is "certified"'),
     "certified as budget": ("certified", attribute("status", "budget"), "the race has ended"),
-    "loose as interrupted": ("loose", attribute("status", "interrupted"), "the race has ended"),
+    "loose as budget": ("loose", attribute("status", "budget"), "the race has ended"),
     "certified as uncertified": ("certified", attribute("status", "uncertified"), "rule certifies"),
     "certified as none": ("certified", attribute("status", "none_qualifies"), "does not allow the status"),
     "guarantee": ("certified", loosen_the_guarantee, '"tolerance" is 0.5 in the log, and 0.01 in the study'),

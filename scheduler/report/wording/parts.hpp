@@ -52,6 +52,11 @@ MaybeStatement how_to_go_on(const Facts& facts);
 // failures.cpp
 MaybeStatement failures(const Facts& facts);
 
+// left_out.cpp: what failures and edits take from the claims.
+MaybeStatement left_out(const Facts& facts);
+MaybeCaution failed_then_passed(const Facts& facts);
+MaybeCaution changed_files(const Facts& facts);
+
 // cautions.cpp
 MaybeCaution low_cap(const Facts& facts);
 MaybeCaution weak_comparison(const Facts& facts);

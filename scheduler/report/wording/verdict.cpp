@@ -19,6 +19,7 @@ constexpr std::array kStatements{
     wording::cheapest,            //
     wording::searched,            //
     wording::changes,             //
+    wording::left_out,            //
     wording::not_proven,          //
     wording::rivals,              //
     wording::failures,            //
@@ -27,11 +28,13 @@ constexpr std::array kStatements{
 };
 
 constexpr std::array kCautions{
-    wording::looked_better,    //
-    wording::weak_comparison,  //
-    wording::low_cap,          //
-    wording::no_randomness,    //
-    wording::no_reserve,       //
+    wording::looked_better,       //
+    wording::weak_comparison,     //
+    wording::low_cap,             //
+    wording::failed_then_passed,  //
+    wording::changed_files,       //
+    wording::no_randomness,       //
+    wording::no_reserve,          //
 };
 
 std::string effort_of(const Log& log) {
