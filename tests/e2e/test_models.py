@@ -151,7 +151,9 @@ def test_a_command_is_run_again_and_its_first_output_kept(tmp_path):
 
 def test_a_command_that_no_longer_runs_stops_the_export(tmp_path):
     (tmp_path / "loss").write_text("0.5")
-    (tmp_path / "study.toml").write_text('[[candidates]]\nfamily = "command"\ncommand = ["cat", "loss"]\n')
+    (tmp_path / "study.toml").write_text(
+        '[[candidates]]\nfamily = "command"\ncommand = ["cat", "loss"]\nown_randomness = true\n'
+    )
     qrace("run", "study.toml", "--log", "run.h5", cwd=tmp_path)
     (tmp_path / "loss").unlink()
     said = qrace("export", "run.h5", "--out", "again", cwd=tmp_path, status=1).stderr
@@ -233,6 +235,7 @@ CASES = [
     ("network", "dense6 dense3", "sigmoid", {"target": "kind", "loss": "cross_entropy"}),
     ("network", "conv3d3:same batchnorm pool3d2 res4/2 dropout0.1 globalpool res5", "silu", {"target": "pair"}),
     ("network", "conv3:2/2:pad1:bias layernorm avgpool2/1 res3 globalavgpool", "prelu", {"target": "pair"}),
+    ("network", "dense5", "tanh", {"target": "sizes", "target_scaling": "log"}),
     ("vpboost", "conv2 +barycentre dense4 +sum", "tanh", {"target": "pair"}),
     ("vpboost", "conv2 pool3", "gelu", {"target": "kind", "loss": "cross_entropy"}),
     ("vpboost", "dense4", "elu", {"target": "sign", "loss": "logistic"}),
@@ -249,6 +252,7 @@ def test_plain_pytorch_predicts_the_same(tmp_path, family, layers, activation, d
     pair = cells[:, 0, 0, :2] + scalars
     kind = np.array([-11, 22, 211])[np.digitize(pair[:, 0], [5, 7])]
     datasets = {"deposits": cells, "more": scalars, "pair": pair, "kind": kind, "sign": np.sign(pair[:, 0] - 6)}
+    datasets["sizes"] = np.exp(pair / 4)
     block = f'[[candidates]]\nfamily = "{family}"\nlayers = "{layers}"\nactivation = "{activation}"\n'
     assert export(race(tmp_path, ONE_RUN + block, datasets, scalars="more", **data))["matches_log"]
     ours = predict(tmp_path)
@@ -256,7 +260,7 @@ def test_plain_pytorch_predicts_the_same(tmp_path, family, layers, activation, d
     model = runpy.run_path(str(EXAMPLE))["Model"](tmp_path / "model.h5")
     theirs = model(torch.from_numpy(cells), torch.from_numpy(scalars)).detach()
     if "loss" not in data:
-        assert ours["targets"].tolist() == [b"pair[0]", b"pair[1]"]
+        assert ours["targets"].tolist() == [f"{data['target']}[{i}]".encode() for i in range(2)]
         np.testing.assert_allclose(ours["predictions"], theirs, atol=1e-4)
         return
     shares = theirs.softmax(1) if theirs.shape[1] > 1 else torch.cat([(-theirs).sigmoid(), theirs.sigmoid()], 1)

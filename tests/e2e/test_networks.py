@@ -282,6 +282,8 @@ def test_a_candidates_own_loss_and_scalings(check):
     keys = {"layers": "conv4 pool2 +sum dense5"}
     check(keys | {"loss": "mae"}, keys | {"loss": "mae", "epochs": 3}, loss="relative_rmse", weight="weight")
     check(keys | {"loss": "relative_rmse", "patience": 1, "epochs": 5}, loss="mse")
+    check(keys | {"patience": 1, "epochs": 5}, loss="relative_rmse", target="pair", target_scaling="log")
+    check(keys | {"target_scaling": "none"}, target_scaling="log")
     check(keys | {"cell_scaling": "sqrt"}, inputs="square")
     check(keys | {"cell_scaling": "log", "log_offset": 0.3, "augment": "flips"}, inputs="square")
 

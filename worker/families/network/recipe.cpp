@@ -12,6 +12,7 @@ namespace {
 
 constexpr double kMostEpochs = 1e6;
 constexpr double kLargestBatch = 1e9;
+constexpr std::array<std::string_view, 2> kTargetScalingNames{"none", "log"};
 constexpr std::array<std::string_view, 6> kAugmentationNames{"none",  "flip_width", "flip_height",
                                                              "flips", "rotations",  "flips_and_rotations"};
 
@@ -47,10 +48,26 @@ void read_objective(Settings& settings, const data::DataLayout& data, Recipe& re
     throw SettingError("loss", R"("loss" is "{}" here and "{}" in [data]; only the losses of a regression can differ)",
                        name_of(recipe.loss), name_of(data.loss));
   }
+  enum class TargetScaling { none, log };
+  const bool logarithms =
+      unusual_choice(settings, "target_scaling", kTargetScalingNames,
+                     data.log_targets ? TargetScaling::log : TargetScaling::none) == TargetScaling::log;
+  if (logarithms && !data.log_targets) {
+    throw SettingError(
+        "target_scaling",
+        R"(put target_scaling = "log" in [data], which checks the targets; a candidate can then set it to "none")");
+  }
+  recipe.architecture.log_targets = logarithms;
+  // A difference of logarithms is relative already.
+  if (logarithms && recipe.loss == data::Loss::relative_rmse) recipe.loss = data::Loss::rmse;
+  if (logarithms && recipe.loss == data::Loss::relative_mae) recipe.loss = data::Loss::mae;
 }
 
-void read_cell_scaling(Settings& settings, nn::Architecture& architecture) {
+void read_cell_scaling(Settings& settings, const data::DataLayout& data, nn::Architecture& architecture) {
   architecture.cell_scaling = unusual_choice(settings, "cell_scaling", nn::kCellScalingNames, nn::CellScaling::none);
+  if (data.cells_are_scaled && settings.has("cell_scaling")) {
+    throw SettingError("cell_scaling", R"("cell_scaling" is set in [data] too; remove it there to make it an axis)");
+  }
   constexpr Range kOffsets{.least = 1e-30, .most = 1e30};
   if (architecture.cell_scaling == nn::CellScaling::log) {
     architecture.log_offset = static_cast<float>(settings.number("log_offset", kOffsets, 1));
@@ -93,7 +110,7 @@ Recipe read_recipe(Settings& settings, const data::DataLayout& data) {
   recipe.batches.epochs = settings.whole("epochs", {.least = 1, .most = kMostEpochs}, recipe.batches.epochs);
   read_stopping(settings, recipe);
   read_objective(settings, data, recipe);
-  read_cell_scaling(settings, recipe.architecture);
+  read_cell_scaling(settings, data, recipe.architecture);
   read_augmentation(settings, recipe.architecture);
   check_batch_norm(recipe);
   return recipe;

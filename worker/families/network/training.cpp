@@ -8,13 +8,17 @@
 namespace qrace::network {
 namespace {
 
-models::TrainedSum score_result(const engines::Engine& engine, const protocol::Scoring& scoring,
+models::TrainedSum score_result(const engines::Engine& engine, const Training& training,
                                 engines::TrainingResult result) {
   // Pooling can hide a NaN from the predictions.
   const auto is_finite = [](float weight) { return std::isfinite(weight); };
   protocol::Outcome outcome{.ending = protocol::Ending::diverged};
   if (!result.diverged && std::ranges::all_of(result.network.weights, is_finite)) {
-    outcome = metrics::score(engine.data(), scoring, result.predictions);
+    outcome = metrics::score(engine.data(), training.scoring, result.predictions);
+  } else if (nn::is_relative(training.recipe.loss) && std::ranges::count(engine.data().targets, 0.0F) > 0) {
+    // Loading refuses such a target only for the loss of [data].
+    outcome.note = fmt::format(R"(a target is 0, and {} divides by it; drop such events with a "cut")",
+                               name_of(training.recipe.loss));
   }
   outcome.curve = std::move(result.curve);
   outcome.engine = engine.kind();
@@ -55,7 +59,7 @@ void train_cohort(engines::EngineChain& engines, std::span<const Training> train
   std::vector<engines::TrainingPlan> plans;
   for (const Training& training : trainings) plans.push_back(make_plan(engine, training));
   const auto finish = [&](std::size_t i, engines::TrainingResult result) {
-    hooks.finish(i, score_result(engine, trainings[i].scoring, std::move(result)));
+    hooks.finish(i, score_result(engine, trainings[i], std::move(result)));
   };
   engine.train(plans, {hooks.wanted, finish, hooks.set_seconds});
 }
