@@ -6,6 +6,8 @@
 
 #include "common/base/duration.hpp"
 #include "common/io/file.hpp"
+#include "common/study/metric.hpp"
+#include "common/study/sizes.hpp"
 #include "common/study/space.hpp"
 
 namespace qrace::study {
@@ -110,13 +112,16 @@ class StudyReader {
 
   void read(const DataReader& read_data) {
     at({&root_}, [&] { read_top(); });
-    at({table("guarantee"), table("race")}, [&] { read_terms(); });
+    at({table("guarantee"), table("race"), table("data")}, [&] { read_terms(); });
     CandidateReader read_candidate;
     at({table("data")}, [&] {
       auto data = settings_of("data");
+      data.resolve_as(kSplitVersionKey, kSplitVersion);
+      data.resolve_as(kLargestTrainSizeKey, largest_train_size(to_json(*root_.get("candidates"))));
       read_candidate = read_data(table("data") ? &data : nullptr, study_.file.parent_path());
       data.reject_unknown();
       study_.settings["data"] = table("data") ? data.resolved() : Json();
+      if (table("data")) study_.settings["data"].erase(kLargestTrainSizeKey);
     });
     Space space{read_blocks(study_, read_candidate), read_candidate};
     if (!can_be_listed(space.blocks)) choose_top_share(space.blocks);
@@ -160,10 +165,11 @@ class StudyReader {
   }
 
   void read_terms() {
-    auto guarantee = settings_of("guarantee");
+    Settings guarantee(with_metric_direction(json_of("guarantee"), json_of("data")), "[guarantee]");
     auto race = settings_of("race");
     study_.config = read_race_config(guarantee, race);
     study_.run_timeout = read_run_timeout(race);
+    read_confirm_runs(race, study_.config.guarantee);
     guarantee.reject_unknown();
     race.reject_unknown();
     study_.settings["guarantee"] = guarantee.resolved();
@@ -172,9 +178,9 @@ class StudyReader {
 
   const toml::table* table(std::string_view name) const { return root_[name].as_table(); }
 
-  Settings settings_of(std::string_view name) const {
-    return {table(name) ? to_json(*table(name)) : Json(), fmt::format("[{}]", name)};
-  }
+  Json json_of(std::string_view name) const { return table(name) ? to_json(*table(name)) : Json(); }
+
+  Settings settings_of(std::string_view name) const { return {json_of(name), fmt::format("[{}]", name)}; }
 
   /// Runs `step`, which reads `tables`.
   void at(std::vector<const toml::table*> tables, const std::function<void()>& step) const {

@@ -5,6 +5,9 @@
 
 #include "common/base/text.hpp"
 #include "common/base/version.hpp"
+#include "scheduler/confirmation/confirm.hpp"
+#include "scheduler/confirmation/confirmation.hpp"
+#include "scheduler/confirmation/data_summary.hpp"
 #include "scheduler/coordinator/coordinator.hpp"
 #include "scheduler/log/growth.hpp"
 #include "scheduler/log/resume.hpp"
@@ -29,9 +32,10 @@ void announce(const Log& log, const PoolInfo& pool_info) {
 
 }  // namespace
 
-RaceEnd run_study(const study::Study& study, const RunOptions& options, WorkerPool& pool, const Stopwatch& watch) {
+RaceEnd run_study(study::Study study, const RunOptions& options, WorkerPool& pool, const Stopwatch& watch) {
   const Journal journal(options.log_file);
   const WriterLock lock(journal.lock_file(), options.lock_wait);
+  adopt_logged_split(study, options.log_file);
   // Loading takes long, and where there are no locks an older writer goes on meanwhile, so the log is read after it.
   const auto pool_info = start_workers(pool, study, options.workers);
   auto segments = journal.open_segments();
@@ -57,7 +61,8 @@ RaceEnd run_study(const study::Study& study, const RunOptions& options, WorkerPo
   // A start that was killed may have ended the race, and not yet the checks of its failures.
   const bool is_unchecked =
       !segments.empty() && std::ranges::any_of(log.runs, [](const LoggedRun& run) { return run.loss == kInfinity; });
-  if (!has_news && !changed && !is_unchecked && !files.has_accepted_change() && is_final(log.standing.summary.status)) {
+  if (!has_news && !changed && !is_unchecked && !files.has_accepted_change() && is_final(log.standing.summary.status) &&
+      !confirmation_is_due(log, log.standing.summary)) {
     journal.remove_segments(std::numeric_limits<std::uint32_t>::max());
     return {std::move(log)};
   }
@@ -65,6 +70,7 @@ RaceEnd run_study(const study::Study& study, const RunOptions& options, WorkerPo
   log.starts.push_back({std::time(nullptr), 0, pool_info.workers, pool_info.slots, max_runs.value_or(0), version_text(),
                         pool_info.placement});
   if (auto record = files.news()) add_record(log, std::move(*record));
+  add_data_summary(log, pool_info.data_summary);
   auto race = resume_race(log);
   log.standing = race->standing();
   announce(log, pool_info);
@@ -74,7 +80,12 @@ RaceEnd run_study(const study::Study& study, const RunOptions& options, WorkerPo
   Progress progress(study::capacity_of(writer.log().study.groups), study.config.guarantee);
   const double reserve = std::min(kReserveShare * options.time_limit, kLongestReserve);
   Coordinator coordinator(std::move(race), pool, writer, std::move(files), watch);
-  auto error = coordinator.run(options.time_limit - reserve, [&](const Summary& summary) { progress.show(summary); });
+  const auto confirm = [&](const Standing& standing, const std::function<void()>& tend) {
+    progress.show_last(standing.summary);
+    confirm_winner(standing, pool, writer, tend);
+  };
+  auto error =
+      coordinator.run(options.time_limit - reserve, [&](const Summary& summary) { progress.show(summary); }, confirm);
   progress.show_last(coordinator.summary());
 
   // An empty log of a broken study would only stand in the way of the mended one.

@@ -28,6 +28,6 @@ struct RaceEnd {
 
 /// One start of a race: takes the log, begins or resumes it, and races until the end or until something stops it.
 /// Throws if the race cannot start; a log that was there is then untouched.
-RaceEnd run_study(const study::Study& study, const RunOptions& options, WorkerPool& pool, const Stopwatch& watch);
+RaceEnd run_study(study::Study study, const RunOptions& options, WorkerPool& pool, const Stopwatch& watch);
 
 }  // namespace qrace

@@ -31,7 +31,7 @@ auto first_fields(auto& entry) {
 Entry take_entry(std::string_view payload, bool is_format_1) {
   Entry entry;
   std::apply([&](auto&... field) { take(payload, field...); }, first_fields(entry));
-  if (!is_format_1) take(payload, entry.run.engine, entry.metrics);
+  if (!is_format_1) take(payload, entry.run.engine, entry.metrics, entry.profile);
   return entry;
 }
 
@@ -53,7 +53,7 @@ std::string encode_item(ItemHead head, const Entry& entry) {
   std::string payload;
   put(payload, kEntryTag, head);
   std::apply([&](const auto&... field) { put(payload, field...); }, first_fields(entry));
-  put(payload, entry.run.engine, entry.metrics);
+  put(payload, entry.run.engine, entry.metrics, entry.profile);
   return payload;
 }
 

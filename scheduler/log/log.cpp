@@ -41,6 +41,7 @@ Entry make_entry(const protocol::Result& result, Seed seed, int rank, double fin
       {result.run, seed, outcome.loss, result.seconds, static_cast<float>(finished_at), rank, 0, outcome.ending}};
   entry.run.engine = outcome.engine;
   entry.metrics = outcome.metrics;
+  entry.profile = outcome.scores.profile;
   entry.note = end_of(outcome.note);
   if (result.run.instance < kInstancesWithCurves) {
     entry.epochs = outcome.curve.size();
@@ -62,6 +63,7 @@ void add_entry(Log& log, Entry entry) {
     seconds = std::max<double>(seconds, entry.run.finished_at);
   }
   if (!entry.curve.empty()) log.curves.push_back({entry.run.run, entry.epochs, std::move(entry.curve)});
+  if (!entry.profile.empty()) log.profiles.push_back({entry.run.run, std::move(entry.profile)});
   if (!entry.note.empty()) log.notes.push_back({entry.run.run, std::move(entry.note)});
 }
 

@@ -53,6 +53,12 @@ struct Curve {
   std::vector<float> losses;  ///< Point i of n is of epoch ⌈(i + 1) · epochs / n⌉, counting from 1.
 };
 
+/// What is plotted of a run's predictions: see DataSummary. Only a candidate's first few instances have one.
+struct Profile {
+  RunId run;
+  std::vector<float> values;
+};
+
 /// Why a run failed.
 struct Note {
   RunId run;
@@ -86,6 +92,7 @@ struct Log {
   std::map<std::string, std::vector<double>, std::less<>> metrics;
   std::uint32_t format = kLogFormat;  ///< The one that the race began in, which fixes its seeds and splits.
   std::uint64_t identity = 0;         ///< See race_identity; 0 until it is fixed.
+  std::vector<Profile> profiles;
 };
 
 /// A result as the journal keeps it.
@@ -95,6 +102,7 @@ struct Entry {
   std::vector<float> curve;
   std::string note;
   std::vector<protocol::Metric> metrics;
+  std::vector<float> profile;
 };
 
 /// Trims the result's curve and note, so that a log stays small beside its losses. Leaves `start` to the caller.

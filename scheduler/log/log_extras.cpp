@@ -1,5 +1,6 @@
 #include "scheduler/log/log_extras.hpp"
 
+#include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 
 #include "common/io/checksum.hpp"
@@ -27,6 +28,26 @@ void transfer(const auto& root, auto& rows, auto& bodies, auto& voided, bool max
   const auto group = root.group("voided");
   run_columns(group, voided, kLogFormat, maximizes);
   group.column("record", voided, &VoidedRun::record);
+}
+
+/// `values` joins those of all the profiles, which are of one length.
+void transfer_profiles(const auto& root, auto& profiles, auto& values) {
+  const auto group = root.group("profiles");
+  run_ids(group, profiles);
+  group.column("value", values);
+}
+
+void read_profiles(const io::ArchiveReader& root, Log& log) {
+  std::vector<float> values;
+  transfer_profiles(root, log.profiles, values);
+  const auto length = values.size() / std::max<std::size_t>(log.profiles.size(), 1);
+  if (length * log.profiles.size() != values.size()) throw Error("/profiles/value does not fit the columns beside it");
+  const float* next = values.data();
+  for (auto& profile : log.profiles) {
+    if (profile.run.candidate >= log.study.candidates.size()) throw Error("a profile is of no known candidate");
+    profile.values.assign(next, next + length);
+    next += length;
+  }
 }
 
 /// HDF5 reads "/" and a lone "." in a name as parts of a path.
@@ -76,6 +97,9 @@ void write_extras(const io::ArchiveWriter& root, const Log& log) {
                     io::checksum(bodies.back())});
   }
   transfer(root, rows, bodies, log.voided, study::maximizes(log.study.config.guarantee));
+  std::vector<float> joined;
+  for (const auto& profile : log.profiles) joined.insert(joined.end(), profile.values.begin(), profile.values.end());
+  transfer_profiles(root, log.profiles, joined);
   const auto metrics = root.group("metrics");
   for (const auto& [name, values] : log.metrics) metrics.column(dataset_name(name).c_str(), values);
 }
@@ -85,6 +109,7 @@ void read_extras(const io::ArchiveReader& root, Log& log) {
   std::vector<std::string> bodies;
   transfer(root, rows, bodies, log.voided, study::maximizes(log.study.config.guarantee));
   restore_records(log, rows, bodies);
+  read_profiles(root, log);
   const auto metrics = root.group("metrics");
   for (const auto& name : metrics.names()) {
     auto& values = log.metrics[metric_name(name)];

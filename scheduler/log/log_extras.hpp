@@ -25,11 +25,16 @@ void loss_column(const io::ArchiveReader& group, const char* name, Rows& rows, a
   for (auto& row : rows) std::invoke(member, row) = 0 - std::invoke(member, row);
 }
 
+/// The columns that say which run each row is of.
+void run_ids(const auto& group, auto& rows) {
+  group.column("candidate", rows, [](auto& row) -> auto& { return row.run.candidate; });
+  group.column("instance", rows, [](auto& row) -> auto& { return row.run.instance; });
+}
+
 /// The columns of /runs, which /voided has too. `Rows` hold LoggedRuns.
 template <class Group, class Rows>
 void run_columns(const Group& group, Rows& rows, std::uint32_t format, bool maximizes) {
-  group.column("candidate", rows, [](auto& row) -> auto& { return row.run.candidate; });
-  group.column("instance", rows, [](auto& row) -> auto& { return row.run.instance; });
+  run_ids(group, rows);
   group.column("seed", rows, &LoggedRun::seed);
   loss_column(group, "loss", rows, &LoggedRun::loss, maximizes);
   group.column("ending", rows, &LoggedRun::ending);

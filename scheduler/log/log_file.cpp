@@ -30,11 +30,6 @@ struct Stored {
   std::vector<float> curve_losses;
 };
 
-void run_ids(const auto& group, auto& rows) {
-  group.column("candidate", rows, [](auto& row) -> auto& { return row.run.candidate; });
-  group.column("instance", rows, [](auto& row) -> auto& { return row.run.instance; });
-}
-
 /// Calls `visit` with the name of each count in a Summary, and a pointer to it.
 void summary_counts(const auto& visit) {
   visit("runs", &Summary::runs);

@@ -33,6 +33,7 @@ void void_runs(Log& log) {
   erase_marked(log.runs, gone);
   for (auto& [name, values] : log.metrics) erase_marked(values, gone);
   std::erase_if(log.curves, [&](const Curve& curve) { return named.contains(curve.run); });
+  std::erase_if(log.profiles, [&](const Profile& profile) { return named.contains(profile.run); });
   std::erase_if(log.notes, [&](const Note& note) { return named.contains(note.run); });
   for (auto& record : log.records)
     record.position -= std::ranges::lower_bound(places, record.position) - places.begin();

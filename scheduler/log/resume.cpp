@@ -7,6 +7,7 @@
 
 #include "common/base/text.hpp"
 #include "common/study/axis.hpp"
+#include "common/study/sizes.hpp"
 #include "scheduler/log/growth.hpp"
 #include "scheduler/log/log_file.hpp"
 
@@ -33,6 +34,7 @@ void compare(const Json& was, const Json& now, const std::string& path, std::vec
 
 Json fixed_settings(const study::Study& study) {
   Json settings = meaning_of(study);
+  settings["race"].erase(study::kConfirmRunsKey);  // Like a budget, it has no part in the race.
   for (const auto& key : free_keys(study.config.guarantee)) settings["guarantee"].erase(key);
   return settings;
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cmath>
+#include <utility>
 
 #include "common/base/duration.hpp"
 #include "common/base/text.hpp"
@@ -78,6 +79,7 @@ void Progress::show(const Summary& summary) {
 }
 
 void Progress::show_last(const Summary& summary) {
+  if (std::exchange(next_, kInfinity) == kInfinity) return;
   print(summary);
   fmt::print(stderr, "\n");
 }

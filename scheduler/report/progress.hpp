@@ -21,6 +21,7 @@ class Progress {
 
   /// Call it as often as you like.
   void show(const Summary& summary);
+  /// Nothing is shown after its first call.
   void show_last(const Summary& summary);
 
  private:

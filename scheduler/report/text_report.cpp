@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "common/base/text.hpp"
+#include "scheduler/confirmation/confirmation.hpp"
 #include "scheduler/log/failures.hpp"
 #include "scheduler/report/costs.hpp"
 #include "scheduler/report/phrases.hpp"
@@ -145,6 +146,7 @@ Json race_json(const Log& log) {
             {"parameters", winner ? Json::parse(winner->parameters) : Json()},
             {"loss_bound", study::oriented(guarantee, summary.loss_bound)},
             {"floor", study::oriented(guarantee, summary.floor)},
+            {"new_events", new_events_json(log)},
             {"runs", summary.runs},
             {"runs_trained", log.runs.size()},
             {"rounds", summary.rounds},

@@ -10,6 +10,7 @@
 #include "common/io/hdf5.hpp"
 #include "common/io/hdf5_archive.hpp"
 #include "common/io/hdf5_seals.hpp"
+#include "common/study/metric.hpp"
 
 namespace qrace {
 namespace {
@@ -17,7 +18,8 @@ namespace {
 /// The terms among a study's `tables`, with the defaults filled in, by their names in messages.
 Json terms_of(const Json& tables) {
   Settings top(tables, "the study");
-  Settings guarantee(tables.value("guarantee", Json()), "[guarantee]");
+  Settings guarantee(study::with_metric_direction(tables.value("guarantee", Json()), tables.value("data", Json())),
+                     "[guarantee]");
   Settings race(tables.value("race", Json()), "[race]");
   study::read_race_config(guarantee, race);
   Json terms = guarantee.resolved();

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "common/base/text.hpp"
+#include "scheduler/confirmation/confirmation.hpp"
 #include "scheduler/log/failures.hpp"
 #include "scheduler/log/growth.hpp"
 #include "scheduler/log/log_file.hpp"
@@ -189,6 +190,7 @@ Verification verify(Log log) {
   check_names(log.study, findings);
   check_salts(log, findings);
   check_runs(log, findings);
+  std::ranges::move(check_confirmations(log), std::back_inserter(findings));
   check_rounds(log, findings);
   if (study::certifies(log.study.config)) {
     const auto doubts = doubts_of(log);

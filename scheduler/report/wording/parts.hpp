@@ -41,6 +41,11 @@ MaybeStatement searched(const Facts& facts);
 MaybeStatement changes(const Facts& facts);
 MaybeCaution no_reserve(const Facts& facts);
 
+// new_events.cpp
+MaybeStatement new_events(const Facts& facts);
+MaybeStatement baseline(const Facts& facts);
+MaybeCaution baseline_wins(const Facts& facts);
+
 // rivals.cpp
 MaybeStatement rivals(const Facts& facts);
 MaybeCaution looked_better(const Facts& facts);

@@ -20,8 +20,10 @@ constexpr std::array kStatements{
     wording::searched,            //
     wording::changes,             //
     wording::left_out,            //
+    wording::new_events,          //
     wording::not_proven,          //
     wording::rivals,              //
+    wording::baseline,            //
     wording::failures,            //
     wording::remaining,           //
     wording::how_to_go_on,        //
@@ -29,6 +31,7 @@ constexpr std::array kStatements{
 
 constexpr std::array kCautions{
     wording::looked_better,       //
+    wording::baseline_wins,       //
     wording::weak_comparison,     //
     wording::low_cap,             //
     wording::failed_then_passed,  //
