@@ -27,12 +27,13 @@ struct Setup {
   std::uint32_t trainers = 0;     ///< On each worker; 0 lets the worker choose.
   std::uint32_t cohort_size = 0;  ///< Likewise.
   double run_timeout = kInfinity;
-  double worker_timeout = 0;  ///< The silence, in seconds, after which the coordinator gives up on a worker.
-  bool maximize = false;      ///< Trainers give a score, whose negative the worker reports as the loss.
+  double worker_timeout = 0;       ///< The silence, in seconds, after which the coordinator gives up on a worker.
+  bool maximize = false;           ///< Trainers give a score, whose negative the worker reports as the loss.
+  std::vector<std::string> files;  ///< Those that commands may name, from the study's directory.
 
   static auto fields(auto& self) {
     return std::tie(self.data, self.seed, self.families, self.study_directory, self.output_directory, self.device,
-                    self.trainers, self.cohort_size, self.run_timeout, self.worker_timeout, self.maximize);
+                    self.trainers, self.cohort_size, self.run_timeout, self.worker_timeout, self.maximize, self.files);
   }
 };
 
@@ -46,10 +47,12 @@ struct Ready {
   std::uint32_t slots = 0;        ///< The runs whose clocks go at once; 0 for a cohort a trainer.
   std::uint32_t most_runs = 0;    ///< That it should have at a time; likewise.
   std::string data_summary;  ///< JSON: the sets of events, and a baseline. Only the first worker of a node makes it.
+  std::string host;
+  std::vector<std::string> fingerprints;  ///< Of the Setup's files; empty where there is none.
 
   static auto fields(auto& self) {
     return std::tie(self.data_fingerprint, self.backend, self.placement, self.trainers, self.cohort_size, self.slots,
-                    self.most_runs, self.data_summary);
+                    self.most_runs, self.data_summary, self.host, self.fingerprints);
   }
 };
 

@@ -114,6 +114,7 @@ ExitStatus compare_trainings(const po::variables_map& options, const WorkerOptio
 
   const auto pool_info = start_workers(pool, log.study, workers);
   check_same_setup(log, pool_info.data_fingerprint, pool_info.backend);
+  const TrainerFiles unchanged(log, pool_info.files, {});
   fmt::print(stderr, "Comparing {} and {}, {} at a time\n", names[pair[0]], names[pair[1]],
              counted(pool_info.slots, "training"));
   const Stopwatch watch;

@@ -12,8 +12,7 @@ constexpr double kChoreSeconds = 0.1;
 
 std::vector<WorkerSite> sites_of(const WorkerPool& pool) {
   std::vector<WorkerSite> sites;
-  for (const auto& [rank, ready] : pool.ready_workers())
-    sites.push_back({rank, ready.placement.substr(0, ready.placement.find(',')), ready.trainers});
+  for (const auto& [rank, ready] : pool.ready_workers()) sites.push_back({rank, ready.host, ready.trainers});
   return sites;
 }
 

@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "common/io/fingerprint.hpp"
 #include "common/study/named_files.hpp"
 #include "scheduler/coordinator/backlog.hpp"
 
@@ -28,7 +27,8 @@ PoolInfo start_workers(WorkerPool& pool, const study::Study& study, const Worker
                               .cohort_size = options.cohort_size,
                               .run_timeout = study.run_timeout.value_or(kInfinity),
                               .worker_timeout = options.worker_timeout,
-                              .maximize = study::maximizes(study.config.guarantee)};
+                              .maximize = study::maximizes(study.config.guarantee),
+                              .files = study::named_files(study.candidates)};
   std::vector<std::string> names(study.candidates.size());
   std::ranges::transform(study.candidates, names.begin(), &study::Candidate::name);
   const auto workers = pool.set_up(setup, std::move(names));
@@ -44,13 +44,13 @@ PoolInfo start_workers(WorkerPool& pool, const study::Study& study, const Worker
                        first_rank, first.backend, rank, worker.backend);
     }
     if (pool_info.data_summary.empty()) pool_info.data_summary = worker.data_summary;
+    for (std::size_t i = 0; i < setup.files.size(); ++i) {
+      auto& found = pool_info.files[setup.files[i]];
+      if (!worker.fingerprints.at(i).empty()) found.try_emplace(worker.fingerprints[i], rank);
+    }
     pool_info.trainers += worker.trainers;
     pool_info.slots += worker.trainers * worker.cohort_size;
     pool_info.placement += fmt::format("rank {}: {}\n", rank, worker.placement);
-  }
-  for (const auto& file : study::named_files(study.candidates)) {
-    auto& found = pool_info.files[file];
-    if (auto print = io::fingerprint(absolute(study.file).parent_path() / file); !print.empty()) found[print] = 0;
   }
   return pool_info;
 }
@@ -59,7 +59,12 @@ std::vector<protocol::Result> train_all(WorkerPool& pool, const study::Study& st
   const std::set distinct(runs.begin(), runs.end());
   Backlog waiting(study);
   waiting.add(std::vector(distinct.begin(), distinct.end()));
-  const CohortSource next = [&](std::size_t most) { return waiting.take(most); };
+  const CohortSource next = [&](std::size_t most) {
+    auto cohort = waiting.take(most);
+    // A race may have trained these runs, and what they left on disk must stay.
+    for (auto& job : cohort) job.attempt = protocol::Attempt::control;
+    return cohort;
+  };
 
   std::map<RunId, protocol::Result> done;
   for (Backoff backoff; done.size() < distinct.size(); backoff.sleep()) {
@@ -67,7 +72,11 @@ std::vector<protocol::Result> train_all(WorkerPool& pool, const study::Study& st
     auto results = pool.collect();
     if (pool.error()) throw_error(*pool.error());
     if (!results.empty()) backoff.reset();
-    for (auto& [rank, result] : results.finished) done.try_emplace(RunId(result.run), std::move(result));
+    for (auto& [rank, result] : results.finished) {
+      auto& outcome = result.outcome;
+      if (outcome.failed_before) outcome = {.ending = protocol::Ending::failed, .note = outcome.note};
+      done.try_emplace(RunId(result.run), std::move(result));
+    }
     waiting.add(results.lost);
   }
   std::vector<protocol::Result> results;

@@ -35,7 +35,8 @@ bool is_program(const fs::path& file) {
 [[noreturn]] void refuse(const std::string& name, std::string_view what_happened) {
   throw InputError(
       "{0}, which the study's \"command\" names, {1}. A certificate holds for one trainer only: restore the "
-      "file, or choose another --log. If the difference cannot affect a loss, add --accept-changed {0}",
+      "file, or choose another --log. If the difference cannot affect a loss, give `qrace run` the option "
+      "--accept-changed {0}",
       name, what_happened);
 }
 

@@ -1,8 +1,11 @@
 #include "worker/runtime/serve.hpp"
 
+#include <sys/utsname.h>
+
 #include <cstdlib>
 
 #include "common/base/clock.hpp"
+#include "common/io/fingerprint.hpp"
 #include "common/platform/signals.hpp"
 #include "worker/runtime/trainer_pool.hpp"
 
@@ -56,6 +59,10 @@ class Worker {
     try {
       auto worker = set_up_(setup);
       worker.ready.trainers = worker.trainers.size();
+      if (utsname names{}; uname(&names) == 0) worker.ready.host = names.nodename;
+      for (const auto& file : setup.files) {
+        worker.ready.fingerprints.push_back(io::fingerprint(std::filesystem::path(setup.study_directory) / file));
+      }
       data_ = std::move(worker.data);
       maximize_ = setup.maximize;
       pool_.emplace(std::move(worker.trainers), setup.run_timeout, setup.worker_timeout);
