@@ -119,7 +119,8 @@ void Coordinator::take(PoolResults results) {
   }
   if (auto record = files_.look(now, counted_)) writer_.append(std::move(*record));
   for (auto& [rank, result] : results.finished) {
-    if (result.outcome.ending == protocol::Ending::failed && !std::exchange(has_shown_failure_, true)) {
+    const bool has_failed = result.outcome.ending == protocol::Ending::failed || result.outcome.failed_before;
+    if (has_failed && !std::exchange(has_shown_failure_, true)) {
       fmt::print(stderr, "qrace: instance {} of {} failed; later failures are not shown. It said:\n{}\n\n",
                  result.run.instance, study_.candidates.at(result.run.candidate).name, result.outcome.note);
     }
