@@ -22,7 +22,8 @@ std::string CsvRows::read_field() {
   for (auto at = field.find(kNoBreakSpace); at != std::string::npos; at = field.find(kNoBreakSpace, at)) {
     field.replace(at, kNoBreakSpace.size(), " ");
   }
-  field.erase(field.find_last_not_of(" \t") + 1);
+  // Exports of fixed width pad with NULs.
+  field.erase(field.find_last_not_of(std::string_view(" \t\0", 3)) + 1);
   field.erase(0, field.find_first_not_of(" \t"));
   return field;
 }

@@ -46,7 +46,6 @@ std::string drop_summaries(std::span<Row> rows, std::span<const std::string> nam
   std::vector<std::size_t> counts(names.size());
   for (const auto& row : rows) ++counts[row.candidate];
   const auto is_alone = [&](const Row& row) { return counts[row.candidate] == 1; };
-  const auto is_named = [&](const Row& row) { return is_alone(row) && sounds_like_summary(names[row.candidate]); };
   const bool others_repeat = !std::ranges::all_of(rows, is_alone);
   const bool others_have_seeds = others_repeat && std::ranges::all_of(rows, [&](const Row& row) {
                                    return is_alone(row) || row.is_dropped || row.training != 0;
@@ -58,15 +57,16 @@ std::string drop_summaries(std::span<Row> rows, std::span<const std::string> nam
     is_at_end = is_at_end && is_alone(row) && (others_repeat || is_summary_word(name));
     if (row.is_dropped || !is_alone(row)) continue;
     const bool lacks_seed = others_have_seeds && row.training == 0;
-    if (is_named(row) && (lacks_seed || (is_at_end && (row.is_set_apart || (others_repeat && !row.training))))) {
+    // A formula that is dragged along the row gives it a seed too.
+    const bool is_named = row.training ? is_summary_word(name) : sounds_like_summary(name);
+    if (is_named && (lacks_seed || (is_at_end && (row.is_set_apart || others_repeat)))) {
       row.is_dropped = true;
       dropped.push_back(fmt::format("\"{}\" on line {}", name, row.line));
-    } else if (lacks_seed ||
-               (!row.training && (is_named(row) ? others_repeat || is_at_end : is_at_end && row.is_set_apart))) {
+    } else if (lacks_seed || (is_named ? others_repeat || is_at_end : is_at_end && row.is_set_apart && !row.training)) {
       throw InputError(
           "{}:{}: \"{}\" has this one row, which looks like a summary of the others; remove it or, if it is a "
-          "training, give every row a seed in a column \"seed\"",
-          file, row.line, name);
+          "training, {}",
+          file, row.line, name, is_named ? "rename its candidate" : "write it as the others are written");
     }
   }
   if (dropped.empty()) return {};

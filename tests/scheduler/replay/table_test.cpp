@@ -23,6 +23,7 @@ TEST(Table, ReadsTheSameHoweverItWasSaved) {
            "candidate\tloss\n1\ta\t0.5\n2\tb c\tNaN\n7\ta\t-1250\n",
            "candidate,seed,loss\na,1,0.5\nb c,1,inf\na,2,-1250\na,mean,3\n,,\nMin,,-1250\na Average,,#N/A\n,Total,\n",
            "candidate,loss\na,0.5\nb c,inf\na,-1250\nAverage,1\nMin:,0\n",
+           "candidate,seed,loss\na,1,0.5\nb c,1,inf\na,2,-1250\nMin,1,-1250\nTotal,4,0\n",
            "candidate,loss,State\na,0.5,COMPLETE\na,9,PRUNED\nb c,,FAIL\n,,running\na,-1250,finished\n",
            "candidate,seed,epoch,loss\na,1,1,9\nb c,1,1,9\na,1,2,0.5\nb c,1,2,nan\na,2,2,-1250\na,2,1,\n",
            "candidate,seed,epoch,loss\na,1,17,0.5\nb c,1,3,nan\na,2,12,-1250\n",
@@ -41,7 +42,7 @@ TEST(Table, KeepsQuotedNamesWhole) {
 
 TEST(Table, KeepsCandidatesThatOnlySoundLikeSummaries) {
   for (const char* text : {"candidate,loss\naverage,1\naverage,2\n\nmax,1\nmax,2\n",
-                           "candidate,seed,loss\naverage,1,1\naverage,2,2\nmax,1,1\n"}) {
+                           "candidate,seed,loss\naverage,1,1\naverage,2,2\nmax,1,1\nmax,2,1\n"}) {
     const Table table = parse_table(text, "t.csv");
     EXPECT_THAT(table.names, ElementsAre("average", "max"));
     EXPECT_THAT(table.notes, ElementsAre());
