@@ -46,6 +46,7 @@ forbid(scheduler "mpi\\.h|${torch}")
 forbid(scheduler/race "chrono|thread|H5|common/(mpi|io|platform|protocol)")
 forbid(worker "mpi\\.h")
 forbid(worker "${torch}" EXCEPT worker/engines/torch)
+forbid(worker "onnx/" EXCEPT worker/models/onnx)
 
 # Two types of one name would link without a word, and then share a destructor.
 file(GLOB_RECURSE headers RELATIVE ${root} ${root}/common/*.hpp ${root}/scheduler/*.hpp ${root}/worker/*.hpp)

@@ -30,6 +30,8 @@ requirements:
     - fmt 12.*
     - eigen
     - libonnx 1.*
+    - libprotobuf
+    - liblzf 3.6.*
     - python 3.13.*
   run:
     - python 3.13.*

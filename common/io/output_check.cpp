@@ -15,10 +15,10 @@ namespace {
 namespace fs = std::filesystem;
 
 bool is_of_kind(const fs::path& file, const OutputKind& kind) {
-  if (kind.extension.empty()) return format_of(file) == kind.name;
+  if (kind.extension.empty() && kind.opening.empty()) return format_of(file) == kind.name;
   H5::Exception::dontPrint();
   if (H5Fis_hdf5(file.c_str()) != 0) return false;
-  if (boost::iequals(file.extension().string(), kind.extension)) return true;
+  if (!kind.extension.empty() && boost::iequals(file.extension().string(), kind.extension)) return true;
   std::string opening(kind.opening.size(), '\0');
   std::ifstream(file).read(opening.data(), std::ssize(opening));
   return !opening.empty() && opening == kind.opening;

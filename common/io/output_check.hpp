@@ -9,8 +9,8 @@ namespace qrace::io {
 /// How an earlier output is known.
 struct OutputKind {
   std::string_view name;       ///< For an HDF5 file, its `format` attribute, which alone tells it.
-  std::string_view extension;  ///< Of a text file; empty for HDF5.
-  std::string_view opening;    ///< How a text file of any name begins; empty if that varies.
+  std::string_view extension;  ///< Of a text file; empty for HDF5, or if only its opening tells it.
+  std::string_view opening;    ///< How a file of any name begins; empty if that varies.
 };
 
 /// The `format` attribute of one of our HDF5 files. It is empty for any other file, and for a damaged one.

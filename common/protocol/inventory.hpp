@@ -16,8 +16,11 @@ struct Inventory {
     std::string storage;     ///< Filters and links, in words.
     std::string fault;       ///< Why it cannot be read, and the cure.
     bool is_usable = false;  ///< It has numbers for some events.
+    std::string block;       ///< For a column of a DataFrame: the array that holds it, and its place there.
+    std::size_t place = 0;
   };
 
+  std::vector<std::string> files;  ///< The items are those of the first.
   std::vector<Item> items;
   std::string study;         ///< The text of a study file; empty if the datasets make none.
   std::string why_no_study;  ///< If they make none.

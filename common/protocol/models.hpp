@@ -33,17 +33,19 @@ struct Retrained {
 
 struct PredictRequest {
   std::filesystem::path model;
-  std::filesystem::path data;
+  std::vector<std::string> data;  ///< Files and globs.
   std::filesystem::path out;
   /// The columns to read, where they are not named as they were in training.
   std::vector<std::string> inputs;
   std::vector<std::string> scalars;
   Device device = Device::cpu;
+  std::optional<double> max_empty_events;  ///< In place of the study's.
 };
 
 struct Predicted {
-  std::size_t events = 0;
-  std::vector<std::string> columns;  ///< The targets; for a classifier, the label and each class's probability.
+  std::vector<std::string> files;
+  std::vector<std::uint64_t> events;  ///< Of each file.
+  std::vector<std::string> columns;   ///< The targets; for a classifier, the label and each class's probability.
 };
 
 }  // namespace qrace::protocol

@@ -18,7 +18,7 @@ struct WorkerApi {
   study::DataReader read_data;
   /// Reads every event as a worker would, and returns the bytes that a node needs for them. Throws InputError.
   std::function<std::size_t(const study::Study& study)> check_data;
-  std::function<Inventory(const std::filesystem::path& file)> take_inventory;
+  std::function<Inventory(const std::vector<std::string>& paths)> take_inventory;
   /// Trains what the coordinator at the other end of `channel` asks for, and returns the exit status that it gives.
   std::function<ExitStatus(Channel& channel, platform::Node& node)> serve;
   std::function<Retrained(const RetrainRequest& request)> retrain;

@@ -18,6 +18,7 @@ struct Command {
   std::string_view name;
   std::string_view summary;
   /// Its required arguments in order, such as "STUDY". Each is a std::string under that name among the options.
+  /// The last may end in "...", and is then a vector of one or more.
   std::vector<const char*> arguments;
   /// Adds its options. Every command has `--json` and `--help` already.
   void (*describe)(po::options_description& options);

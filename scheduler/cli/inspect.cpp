@@ -19,8 +19,10 @@ void print_comment(const std::string& text) {
   fmt::print("# {}\n", line.substr(0, line.find_last_not_of(' ') + 1));
 }
 
-void print_text(const std::string& file, const protocol::Inventory& inventory) {
-  print_comment(file);
+void print_text(const protocol::Inventory& inventory) {
+  const auto& files = inventory.files;
+  print_comment(files.size() == 1 ? files[0]
+                                  : fmt::format("{}, the first of {}", files[0], counted(files.size(), "file")));
   const auto listed = std::span(inventory.items).first(std::min(inventory.items.size(), kMostListed));
   const auto shape = [](const protocol::Inventory::Item& item) {
     return fmt::format("{}", fmt::join(item.shape, " x "));
@@ -43,7 +45,7 @@ void print_text(const std::string& file, const protocol::Inventory& inventory) {
   if (inventory.study.empty()) print_comment("No study to start from: " + inventory.why_no_study);
 }
 
-Json as_json(const std::string& file, const protocol::Inventory& inventory) {
+Json as_json(const protocol::Inventory& inventory) {
   const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   Json datasets = Json::array();
   for (const auto& item : inventory.items) {
@@ -54,24 +56,24 @@ Json as_json(const std::string& file, const protocol::Inventory& inventory) {
                         {"usable", item.is_usable},
                         {"fault", or_null(item.fault)}});
   }
-  return {{"file", file},
+  return {{"file", inventory.files[0]},
+          {"files", inventory.files},
           {"datasets", datasets},
           {"study", or_null(inventory.study)},
           {"why_no_study", or_null(inventory.why_no_study)}};
 }
 
 ExitStatus inspect(const po::variables_map& options, const protocol::WorkerApi& api) {
-  const auto& file = options["DATA.h5"].as<std::string>();
-  const auto inventory = api.take_inventory(file);
-  wants_json(options) ? print_json(as_json(file, inventory)) : print_text(file, inventory);
+  const auto inventory = api.take_inventory(options["DATA.h5..."].as<std::vector<std::string>>());
+  wants_json(options) ? print_json(as_json(inventory)) : print_text(inventory);
   return exit_success;
 }
 
 }  // namespace
 
 extern const Command inspect_command{"inspect",
-                                     "List the datasets of an HDF5 file, and print a study to start from",
-                                     {"DATA.h5"},
+                                     "List the datasets of HDF5 files, and print a study to start from",
+                                     {"DATA.h5..."},
                                      [](po::options_description&) {},
                                      inspect};
 

@@ -63,8 +63,10 @@ ExitStatus parse_and_run(const Command& command, std::span<const std::string> ar
   all.add(listed);
   po::positional_options_description positional;
   for (const char* name : command.arguments) {
-    all.add_options()(name, po::value<std::string>());
-    positional.add(name, 1);
+    const bool is_list = std::string_view(name).ends_with("...");
+    is_list ? all.add_options()(name, po::value<std::vector<std::string>>())
+            : all.add_options()(name, po::value<std::string>());
+    positional.add(name, is_list ? -1 : 1);
   }
 
   const auto usage = fmt::format("qrace {} {} [options]", command.name, fmt::join(command.arguments, " "));

@@ -5,9 +5,10 @@ import tomllib
 
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 from program import ROOT, qrace, qrace_json
-from studies import probe, showers, write_file
+from studies import load, probe, showers, write_file
 
 EVENTS = 20
 RANDOM = np.random.default_rng(4)
@@ -120,3 +121,87 @@ def test_inspect_says_why_there_is_no_study(tmp_path):
     assert "No study to start from" in qrace("inspect", path).stdout
     assert qrace_json("inspect", path)["study"] is None
     assert "not an HDF5 file" in qrace("inspect", __file__, status=2).stderr
+
+
+def drafted(*paths):
+    study = paths[0].parent / "study.toml"
+    study.write_text(qrace("inspect", *paths).stdout)
+    return study
+
+
+@pytest.mark.parametrize("options", [{}, {"format": "table"}, {"format": "table", "data_columns": ["energy"]}])
+@pytest.mark.parametrize("width", [3, 40])
+def test_a_dataframe_has_its_own_column_names(tmp_path, options, width):
+    pytest.importorskip("tables")
+    values = RANDOM.random((EVENTS, width), "f4")
+    frame = pd.DataFrame(values, columns=[f"cell_{i}" for i in range(width)]).assign(tag="x", event_id=range(EVENTS))
+    frame.insert(1, "energy", ENERGY.astype("f4"))
+    frame.to_hdf(tmp_path / "data.h5", key="df", **options)
+    study = drafted(tmp_path / "data.h5")
+    assert "df/cell_2" in study.read_text()
+    assert "write the file again" not in study.read_text()
+    data = probe(study, "values")
+    assert data["settings"]["data"]["target"] == ["df/energy"]
+    assert data["targets"] == frame["energy"].tolist()
+    # With data_columns, pandas stores the others in another order.
+    assert (np.sort(np.reshape(data["cells"], values.shape)) == np.sort(values)).all()
+    named = load(tmp_path, inputs=["df/cell_2", "df/cell_0"], target="df/energy")
+    assert named["cells"] == values[:, [2, 0]].ravel().tolist()
+
+
+def test_the_row_labels_of_a_series_are_no_target(tmp_path):
+    pytest.importorskip("tables")
+    pd.DataFrame(cells(5)).to_hdf(tmp_path / "data.h5", key="X")
+    pd.Series(ENERGY.ravel()).to_hdf(tmp_path / "data.h5", key="y")
+    data = tomllib.loads(drafted(tmp_path / "data.h5").read_text())["data"]
+    assert (data["inputs"], data["target"]) == ([f"X/{i}" for i in range(5)], "y/values")
+
+
+def test_a_netcdf_dimension_is_no_fault(tmp_path):
+    with h5py.File(write_file(tmp_path / "data.nc", showers()), "a") as file:
+        file.create_dataset("event", (60,), ">f4").make_scale(
+            "This is a netCDF dimension but not a netCDF variable. 60"
+        )
+    listed = {item["name"]: item for item in qrace_json("inspect", tmp_path / "data.nc")["datasets"]}
+    assert (listed["event"]["type"], listed["event"]["fault"]) == ("dimension", None)
+
+
+def test_inspect_leaves_a_target_open_that_it_cannot_tell(tmp_path):
+    study = drafted(write_file(tmp_path / "data.h5", {"cells": cells(5, 5), "theta": ENERGY, "phi": -ENERGY}))
+    assert "target" not in tomllib.loads(study.read_text())["data"]
+    study.write_text(study.read_text().replace('# target = "theta"', 'target = "theta"'))
+    assert np.allclose(probe(study, "values")["targets"], ENERGY.ravel())
+
+
+HITS = {"x": RANDOM.normal(size=200), "y": RANDOM.normal(size=200), "energy": RANDOM.random(200)}
+PADDED = RANDOM.normal(size=(EVENTS, 30, 4)) * (np.arange(30) < RANDOM.integers(5, 31, (EVENTS, 1)))[..., None]
+
+
+@pytest.mark.parametrize(
+    ("datasets", "cause"),
+    [
+        (HITS | {"event_id": np.arange(200) // 10}, "rows are hits"),
+        (HITS | {"n_hits": np.full(20, 10)}, "those are hits"),
+        (HITS | {"offsets": np.arange(0, 201, 10)}, "those are hits"),
+        ({"points": PADDED, "energy": ENERGY}, "padded list of points"),
+        ({"points": PADDED.transpose(0, 2, 1), "energy": ENERGY}, "padded list of points"),
+    ],
+)
+def test_inspect_takes_no_points_for_events(tmp_path, datasets, cause):
+    result = qrace_json("inspect", write_file(tmp_path / "data.h5", datasets))
+    assert result["study"] is None
+    assert cause in result["why_no_study"]
+
+
+def test_inspect_finds_events_on_the_last_axis(tmp_path):
+    data = showers()
+    path = write_file(tmp_path / "data.mat", {"deposits": data["deposits"].T, "energy": data["energy"][None]})
+    assert probe(drafted(path), "values")["cells"] == data["deposits"].ravel().tolist()
+
+
+def test_inspect_takes_several_files_and_globs(tmp_path):
+    files = [write_file(tmp_path / f"{i}.h5", {"deposits": cells(4), "energy": ENERGY}) for i in range(3)]
+    for paths in (files, [tmp_path / "*.h5"]):
+        assert len(probe(drafted(*paths), "values")["targets"]) == 3 * EVENTS
+    write_file(files[2], {"deposits": cells(5), "energy": ENERGY})
+    assert "all files must agree" in qrace_json("inspect", *files)["why_no_study"]

@@ -70,6 +70,32 @@ def virtual(folder):
     return {}
 
 
+def packed(folder):
+    with h5py.File(
+        write_file(folder / "data.h5", {n: (2 * v - 10).astype("i2") for n, v in DATA.items()}), "a"
+    ) as file:
+        for dataset in file.values():
+            dataset.attrs.update(scale_factor=np.float32(0.5), add_offset=[5.0], _FillValue=np.int16([-32767]))
+    return {}
+
+
+def events_last(folder):
+    write_file(folder / "data.h5", {"deposits": DATA["deposits"].T, "energy": DATA["energy"][None]}, chunks=True)
+    return {"events_last": True}
+
+
+def row_vector(folder):
+    write_file(folder / "data.h5", DATA | {"energy": DATA["energy"][None]})
+    return {}
+
+
+def external(folder):
+    with h5py.File(write_file(folder / "data.h5", {"energy": DATA["energy"]}), "a") as file:
+        parts = [(folder / "a.raw", 8, 1000), (folder / "b.raw", 0, h5py.h5f.UNLIMITED)]
+        file.create_dataset("deposits", data=DATA["deposits"], external=parts)
+    return {}
+
+
 FORMS = {
     **{dtype: stored(dtype) for dtype in ("f4", "f2", "f8", ">f4", ">f8", "g", "u1", ">i2", "i8")},
     "gzip": stored(compression="gzip", shuffle=True),
@@ -80,6 +106,7 @@ FORMS = {
         form.__name__: form
         for form in (odd_chunks, flat, one_channel_last, groups_and_links, table, several_files, virtual)
     },
+    **{form.__name__: form for form in (packed, events_last, row_vector, external)},
 }
 
 
@@ -154,35 +181,49 @@ def test_values_that_hdf5_would_make_up_are_refused(tmp_path):
     with h5py.File(write_file(tmp_path / "data.h5", {"energy": DATA["energy"]}), "a") as file:
         file.create_dataset("deposits", (EVENTS, 4), "f4")
     assert '"deposits" was created and never written' in refusal(tmp_path)
-    with h5py.File(write_file(tmp_path / "data.h5", {"deposits": DATA["deposits"]}), "a") as file:
-        file.create_dataset("energy", (EVENTS,), "f4", chunks=(10,))[:45] = 1
-    assert '"energy" has events that were never written' in refusal(tmp_path)
 
 
-def test_events_in_no_written_chunk_are_refused_and_empty_cells_are_not(tmp_path):
-    with h5py.File(write_file(tmp_path / "data.h5", {"energy": DATA["energy"]}), "a") as file:
-        file.create_dataset("deposits", (EVENTS, 6, 7), "f4", chunks=(12, 2, 2), compression="gzip")[:12] = 1
-    assert '"deposits" has events that were never written' in refusal(tmp_path)
+def test_virtual_sources_are_found_under_any_of_the_prefixes(tmp_path, plain, monkeypatch):
+    virtual(tmp_path)
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        (tmp_path / f"part_{name}.h5").rename(tmp_path / name / f"part_{name}.h5")
+    monkeypatch.setenv("HDF5_VDS_PREFIX", f"{tmp_path / 'a'}:{tmp_path / 'b'}")
+    assert load(tmp_path)["fingerprint"] == plain["fingerprint"]
+
+
+def test_a_truncated_external_file_is_refused(tmp_path):
+    external(tmp_path)
+    (tmp_path / "b.raw").write_bytes((tmp_path / "b.raw").read_bytes()[:-4])
+    assert "b.raw, which is truncated" in refusal(tmp_path)
+
+
+def test_masked_values_are_refused_or_cut(tmp_path):
+    packed(tmp_path)
     with h5py.File(tmp_path / "data.h5", "a") as file:
-        file["deposits"][12:, 5, 6] = 1
-    assert sum(load(tmp_path)["cells"]) == 12 * 42 + 48
+        file["deposits"][7, 2, 3] = -32767
+    assert '"deposits" is missing (its _FillValue or missing_value) at event 7' in refusal(tmp_path)
+    assert load(tmp_path, cut="sum(deposits) >= 0")["targets"] == np.delete(DATA["energy"], 7).tolist()
 
 
-@pytest.mark.parametrize(
-    ("parts", "gap"),
-    [([np.s_[:30]], 30), ([np.s_[30:]], 0), ([np.s_[::2]], 1), ([np.s_[::2], np.s_[1::2]], None)],
-)
-def test_every_event_of_a_virtual_dataset_needs_a_source(tmp_path, parts, gap):
+def test_events_on_the_last_axis_are_named_as_the_cause(tmp_path):
+    events_last(tmp_path)
+    assert "set events_last = true" in refusal(tmp_path)
+    write_file(tmp_path / "data.h5", {"deposits": DATA["energy"][None] ** 2, "energy": DATA["energy"][None]})
+    assert "set events_last = true" in refusal(tmp_path)
+
+
+def test_events_on_the_last_axis_cross_the_blocks_in_which_they_are_read(tmp_path):
+    cells = np.random.default_rng(2).normal(size=(9000, 2, 3, 2))
+    write_file(tmp_path / "data.h5", {"deposits": cells.T, "energy": np.arange(9000)})
+    assert load(tmp_path, events_last=True, layers_last=True)["cells"] == cells.astype("f4").ravel().tolist()
+
+
+def test_a_damaged_lzf_chunk_is_refused(tmp_path):
     with h5py.File(write_file(tmp_path / "data.h5", {"energy": DATA["energy"]}), "a") as file:
-        file["half"] = DATA["deposits"][:30]
-        layout = h5py.VirtualLayout(DATA["deposits"].shape, "f4")
-        for part in parts:
-            layout[part] = h5py.VirtualSource(file["half"])
-        file.create_virtual_dataset("deposits", layout)
-    if gap is None:
-        assert load(tmp_path)["cells"] == DATA["deposits"][:30].repeat(2, 0).ravel().tolist()
-    else:
-        assert f"has no source for event {gap};" in refusal(tmp_path)
+        cells = file.create_dataset("deposits", (EVENTS, 4), "f4", chunks=(EVENTS, 4), compression="lzf")
+        cells.id.write_direct_chunk((0, 0), b"\x1fshort")
+    assert '"deposits" cannot be read between events 0 and 59' in refusal(tmp_path)
 
 
 def test_booleans_may_be_bit_fields(tmp_path):

@@ -114,7 +114,7 @@ void CellMap::stack(std::span<const Column> inputs, bool layers_last) {
   }
 }
 
-void CellMap::place(std::size_t input, std::span<const double> values, float* cells) const {
+void CellMap::place(std::size_t input, std::span<const float> values, float* cells) const {
   const auto& placement = placements_[input];
   if (placement.is_in_order) {
     std::ranges::copy(values, cells);
@@ -122,9 +122,21 @@ void CellMap::place(std::size_t input, std::span<const double> values, float* ce
   }
   const float share = 1.0F / static_cast<float>(placement.spread);
   const auto* next = placement.cells.data();
-  for (const double value : values) {
-    for (std::size_t i = 0; i < placement.spread; ++i) cells[*next++] = static_cast<float>(value) * share;
+  for (const float value : values) {
+    for (std::size_t i = 0; i < placement.spread; ++i) cells[*next++] = value * share;
   }
+}
+
+std::vector<CellMap::Origin> CellMap::origins() const {
+  std::vector<Origin> origins(shape_.cells());
+  std::uint32_t first = 0;
+  for (const auto& [cells, spread, is_in_order] : placements_) {
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      origins[cells[i]] = {static_cast<std::uint32_t>(first + i / spread), 1.0F / static_cast<float>(spread)};
+    }
+    first += cells.size() / spread;
+  }
+  return origins;
 }
 
 void scale_cells(std::span<float> cells, const DataSpec& spec) {

@@ -22,7 +22,14 @@ class CellMap {
   Shape shape() const { return shape_; }
 
   /// Writes the values of input number `input` among the cells of one event.
-  void place(std::size_t input, std::span<const double> values, float* cells) const;
+  void place(std::size_t input, std::span<const float> values, float* cells) const;
+
+  /// A cell is `share` times this value, counting through all the inputs.
+  struct Origin {
+    std::uint32_t value = 0;
+    float share = 1;
+  };
+  std::vector<Origin> origins() const;
 
  private:
   struct Placement {

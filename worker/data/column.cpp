@@ -44,9 +44,9 @@ std::string_view syntax_hint(std::string_view name) {
   return "";
 }
 
-Array open_array(const H5::H5File& file, std::string_view name, std::string_view key) {
+Array open_array(const H5::H5File& file, std::string_view name, std::string_view key, EventAxis axis) {
   try {
-    return {file, std::string(name)};
+    return {file, std::string(name), axis};
   } catch (const InputError& error) {
     throw SettingError(key, "{}{}", error.what(), syntax_hint(name));
   }
@@ -55,17 +55,17 @@ Array open_array(const H5::H5File& file, std::string_view name, std::string_view
 }  // namespace
 
 struct Column::Parts {
-  std::string_view name;
+  std::string name;
   std::optional<std::size_t> from;  ///< Set if it has an index.
   std::optional<std::size_t> to;    ///< Unset for "to the end".
   double (*reduce)(Values) = nullptr;
 };
 
 Column::Parts Column::parse(std::string_view text) {
-  Parts parts{.name = text};
+  Parts parts{.name = std::string(text)};
   for (const auto& [opening, reduce] : kReductions) {
     if (!text.starts_with(opening) || !text.ends_with(')')) continue;
-    parts = {.name = text.substr(opening.size(), text.size() - opening.size() - 1), .reduce = reduce};
+    parts = {.name = std::string(text.substr(opening.size(), text.size() - opening.size() - 1)), .reduce = reduce};
   }
   const auto bracket = parts.name.rfind('[');
   if (bracket == std::string_view::npos || !parts.name.ends_with(']')) return parts;
@@ -78,14 +78,32 @@ Column::Parts Column::parse(std::string_view text) {
   return {parts.name.substr(0, bracket), from, to, parts.reduce};
 }
 
-Column::Column(const H5::H5File& file, const std::string& text, std::string_view key)
-    : Column(file, text, key, parse(text)) {}
+Column::Parts Column::find_in_frame(const H5::H5File& file, Parts parts) {
+  if (parts.from) return parts;
+  // A column's own name may have a slash.
+  for (auto slash = parts.name.find('/', 1); slash != std::string::npos; slash = parts.name.find('/', slash + 1)) {
+    const auto frame = parts.name.substr(0, slash);
+    try {
+      for (const auto& column : frame_columns(file.openGroup(frame))) {
+        if (column.name != parts.name.substr(slash + 1)) continue;
+        return {frame + '/' + column.block, column.place, column.place + 1, parts.reduce};
+      }
+    } catch (const H5::Exception&) {
+      break;  // It is no group; Array says what it is.
+    }
+  }
+  return parts;
+}
 
-Column::Column(const H5::H5File& file, const std::string& text, std::string_view key, const Parts& parts)
+Column::Column(const H5::H5File& file, const std::string& text, std::string_view key, EventAxis axis)
+    : Column(file, text, key, axis, find_in_frame(file, parse(text))) {}
+
+Column::Column(const H5::H5File& file, const std::string& text, std::string_view key, EventAxis axis,
+               const Parts& parts)
     : text_(text),
       key_(key),
       label_(fmt::format("{}: \"{}\"", file.getFileName(), text)),
-      array_(open_array(file, parts.name, key)),
+      array_(open_array(file, parts.name, key, axis)),
       count_(product(array_.dimensions())),
       reduce_(parts.reduce),
       dimensions_(array_.dimensions()) {
@@ -105,13 +123,21 @@ Column::Column(const H5::H5File& file, const std::string& text, std::string_view
   if (reduce_) dimensions_.clear();
 }
 
-void Column::read(const Array::Visit& visit) const {
-  array_.read([&](std::size_t event, Values all) {
-    const auto values = all.subspan(first_, count_);
-    if (!reduce_) return visit(event, values);
-    const double value = reduce_(values);
-    visit(event, {&value, 1});
-  });
+template <class Number>
+void Column::read_as(const Array::Visit<Number>& visit, std::vector<Content>* contents) const {
+  if (!reduce_) {
+    return array_.read<Number>(
+        [&](std::size_t event, std::span<const Number> all) { visit(event, all.subspan(first_, count_)); }, contents);
+  }
+  array_.read<double>(
+      [&](std::size_t event, Values all) {
+        const auto value = static_cast<Number>(reduce_(all.subspan(first_, count_)));
+        visit(event, {&value, 1});
+      },
+      contents);
 }
+
+template void Column::read_as(const Array::Visit<float>&, std::vector<Content>*) const;
+template void Column::read_as(const Array::Visit<double>&, std::vector<Content>*) const;
 
 }  // namespace qrace::data

@@ -3,107 +3,64 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <boost/algorithm/string/predicate.hpp>
-#include <boost/algorithm/string/split.hpp>
-#include <cctype>
 #include <cmath>
-#include <map>
-#include <numeric>
 #include <set>
 
 #include "worker/data/column.hpp"
+#include "worker/data/points.hpp"
 #include "worker/data/survey.hpp"
 
 namespace qrace::data {
 namespace {
 
-using Item = protocol::Inventory::Item;
-using Items = std::vector<const Item*>;
-
-constexpr std::size_t kFewestEvents = 10;
 constexpr std::size_t kMostGuessedClasses = 20;
+constexpr std::size_t kMostNamed = 30;
 /// A first race should take minutes.
 constexpr std::size_t kTrainSize = 4000;
 constexpr std::size_t kTestSize = 2000;
 
-double width_of(const Item* item) {
-  return std::accumulate(item->shape.begin() + 1, item->shape.end(), 1.0, std::multiplies());
+const Item& widest_of(std::span<const Item> items) {
+  return *std::ranges::max_element(items, {}, [](const Item& item) { return width_of(item); });
 }
 
-std::string_view last_name(const Item* item) { return std::string_view(item->name).substr(item->name.rfind('/') + 1); }
-
-bool is_called(const Item* item, std::string_view part) { return boost::icontains(last_name(item), part); }
-
-/// How many of the words of the item's last name are among `words`, and how many it has.
-std::pair<std::size_t, std::size_t> count_words(const Item* item, std::initializer_list<std::string_view> words) {
-  std::vector<std::string> own;
-  boost::split(own, last_name(item), [](unsigned char letter) { return !std::isalnum(letter); });
-  const auto is_listed = [&](const std::string& word) {
-    return std::ranges::any_of(words, [&](auto listed) { return boost::iequals(word, listed); });
-  };
-  return {std::ranges::count_if(own, is_listed), own.size()};
-}
-
-bool is_energy(const Item* item) {
-  return (width_of(item) == 1 && (is_called(item, "energ") || count_words(item, {"e", "ebeam", "etrue"}).first > 0)) ||
-         (width_of(item) == 3 && is_called(item, "momentum"));
-}
-
-bool names_truth(std::string_view name) {
-  return boost::icontains(name, "target") || boost::icontains(name, "label") || boost::icontains(name, "truth");
-}
-
-bool is_label(const Item* item) { return names_truth(last_name(item)) || boost::iequals(last_name(item), "y"); }
-
-/// "event_id" and "runNumber" are bookkeeping, of no use as an input or a target; "particle_id" is not.
-bool is_identifier(const Item* item) {
-  const auto [listed, all] = count_words(item, {"event", "evt", "run", "entry", "id", "index", "idx", "number", "num",
-                                                "no", "eventid", "eventnumber", "runid", "runnumber"});
-  return width_of(item) == 1 && listed == all;
-}
-
-/// Of the sets of two or more items that have as many events, the one with the most values.
-Items largest_set(std::span<const Item> items) {
-  std::map<std::size_t, Items> sets;
-  for (const auto& item : items) {
-    if (item.is_usable && item.shape[0] >= kFewestEvents) sets[item.shape[0]].push_back(&item);
-  }
-  std::erase_if(sets, [](const auto& entry) { return entry.second.size() < 2; });
-  if (sets.empty()) {
-    throw InputError("a study needs two readable datasets of numbers with one row an event, for {} events or more",
-                     kFewestEvents);
-  }
-  const auto size = [](const auto& set) { return set.first * width_of(std::ranges::max(set.second, {}, width_of)); };
-  return std::ranges::max_element(sets, {}, size)->second;
-}
-
-/// The widest item, with the numbered layers that go with it; or, in a table of single numbers, all.
-std::vector<std::string> guess_inputs(Items items) {
-  const auto stem = [](const Item* item) {
-    return item->name.substr(0, item->name.find_last_not_of("0123456789") + 1);
-  };
-  const auto* widest = std::ranges::max(items, {}, width_of);
-  std::erase_if(items, [&](const Item* item) {
-    return width_of(widest) > 1 && (stem(item) != stem(widest) || item->shape.size() != widest->shape.size());
-  });
-  std::ranges::stable_sort(items, {},
-                           [&](const Item* item) { return stem(item) == stem(widest) ? item->name.size() : 0; });
+/// Many neighbouring columns of a DataFrame become one range of their block, which is read once.
+std::vector<std::string> names_of(std::span<const Item> items) {
   std::vector<std::string> names;
-  for (const auto* item : items) names.push_back(item->name);
+  for (std::size_t first = 0, end = 1; first < items.size(); first = end++) {
+    const auto& item = items[first];
+    while (items.size() > kMostNamed && !item.block.empty() && end < items.size() && items[end].block == item.block &&
+           items[end].place == items[end - 1].place + 1) {
+      ++end;
+    }
+    names.push_back(end == first + 1 ? item.name
+                                     : fmt::format("{}[{}:{}]", item.block, item.place, item.place + end - first));
+  }
   return names;
 }
 
-std::vector<std::size_t> guess_shape(const Item* input) {
-  if (input->shape.size() != 2) return {};
-  const std::size_t cells = input->shape[1];
+/// The widest item, with the numbered layers that go with it; or, in a table of single numbers, all.
+std::vector<std::string> guess_inputs(std::vector<Item> items) {
+  const auto stem = [](const Item& item) { return item.name.substr(0, item.name.find_last_not_of("0123456789") + 1); };
+  const Item widest = widest_of(items);
+  if (!widest.block.empty()) return names_of(items);
+  std::erase_if(items, [&](const Item& item) {
+    return width_of(widest) > 1 && (stem(item) != stem(widest) || item.shape.size() != widest.shape.size());
+  });
+  std::ranges::stable_sort(items, {},
+                           [&](const Item& item) { return stem(item) == stem(widest) ? item.name.size() : 0; });
+  return names_of(items);
+}
+
+std::vector<std::size_t> guess_shape(const Item& input) {
+  if (input.shape.size() != 2) return {};
+  const std::size_t cells = input.shape[1];
   if (cells == 45UL * 16 * 9) return {45, 16, 9};  // The CaloChallenge's sets 2 and 3.
   if (cells == 45UL * 50 * 18) return {45, 50, 18};
   const auto side = static_cast<std::size_t>(std::sqrt(cells));
   return side >= 9 && side * side == cells ? std::vector{side, side} : std::vector<std::size_t>{};
 }
 
-bool is_one_hot(const std::filesystem::path& file, const std::string& target) {
-  const Column column(io::open_hdf5(file), target, "target");
+bool is_one_hot(const Column& column) {
   if (column.width() < 2) return false;
   bool one_hot = true;
   column.read([&](std::size_t, std::span<const double> values) {
@@ -112,8 +69,7 @@ bool is_one_hot(const std::filesystem::path& file, const std::string& target) {
   return one_hot;
 }
 
-Loss guess_loss(const std::filesystem::path& file, const std::string& target, bool may_be_relative) {
-  const Column column(io::open_hdf5(file), target, "target");
+Loss guess_loss(const Column& column, bool may_be_relative) {
   bool all_positive = true;
   bool all_whole = column.width() == 1;
   std::set<double> labels;
@@ -128,26 +84,21 @@ Loss guess_loss(const std::filesystem::path& file, const std::string& target, bo
   return has_classes ? Loss::cross_entropy : Loss::rmse;
 }
 
-DataSpec guess_spec(const std::filesystem::path& file, std::span<const Item> all) {
-  auto items = largest_set(all);
-  if (std::ssize(items) - std::ranges::count_if(items, is_identifier) >= 2) std::erase_if(items, is_identifier);
-  const auto* target = std::ranges::min(items, {}, [](const Item* item) {
-    const bool is_narrow = width_of(item) <= kMostGuessedClasses;
-    return std::tuple(!is_label(item) || !is_narrow, !names_truth(item->name) || !is_narrow, !is_energy(item),
-                      width_of(item));
-  });
-  std::erase(items, target);
-  DataSpec spec{.paths = {file.string()}, .inputs = guess_inputs(items), .targets = {target->name}};
-  const auto* widest = std::ranges::max(items, {}, width_of);
+DataSpec guess_spec(const H5::H5File& file, EventItems set, const Item& target) {
+  std::erase_if(set.items, [&](const Item& item) { return item.name == target.name; });
+  DataSpec spec{.inputs = guess_inputs(set.items), .targets = {target.name}};
+  spec.events_last = set.axis.is_last;
+  const auto& widest = widest_of(set.items);
   if (spec.inputs.size() == 1) spec.shape = guess_shape(widest);
-  const bool is_3dgan = widest->name == "ECAL" && target->name == "target" && width_of(target) > 1;
+  const bool is_3dgan = widest.name == "ECAL" && target.name == "target" && width_of(target) > 1;
   if (is_3dgan) spec.targets = {"target[1]"};
-  if (is_energy(target) && width_of(target) == 3) spec.targets = {fmt::format("norm({})", target->name)};
-  if (is_one_hot(file, spec.targets[0])) {
-    spec.targets = {fmt::format("argmax({})", target->name)};
+  if (is_energy(target) && width_of(target) == 3) spec.targets = {fmt::format("norm({})", target.name)};
+  const Column column(file, spec.targets[0], "target", set.axis);
+  if (is_one_hot(column)) {
+    spec.targets = {fmt::format("argmax({})", target.name)};
     spec.loss = Loss::cross_entropy;
   } else {
-    spec.loss = guess_loss(file, spec.targets[0], is_3dgan || is_energy(target));
+    spec.loss = guess_loss(column, is_3dgan || is_energy(target));
   }
   return spec;
 }
@@ -158,14 +109,46 @@ std::string layers_for(const DataLayout& layout) {
   return fmt::format("{}{} dense16", front, layout.loss == Loss::relative_rmse ? " +sum" : "");
 }
 
+/// TOML reads JSON's texts.
+std::string toml_texts(std::span<const std::string> texts) {
+  std::vector<std::string> quoted(texts.size());
+  std::ranges::transform(texts, quoted.begin(), json_text);
+  return quoted.size() == 1 ? quoted[0] : fmt::format("[{}]", fmt::join(quoted, ", "));
+}
+
+/// The lines of [data] that name columns. With several `choices` of target, the user must fill it in.
+std::string column_lines(const DataSpec& spec, const EventItems& set, std::span<const Item> choices) {
+  std::string form = spec.events_last ? "events_last = true\n" : "";
+  if (!spec.shape.empty()) form += fmt::format("shape = [{}]\n", fmt::join(spec.shape, ", "));
+  if (choices.size() == 1) {
+    return fmt::format("inputs = {}\n{}target = {}\nloss = \"{}\"\n", toml_texts(spec.inputs), form,
+                       toml_texts(spec.targets), name_of(spec.loss));
+  }
+  const auto inputs = width_of(widest_of(set.items)) > 1
+                          ? "inputs = " + toml_texts(spec.inputs)
+                          : fmt::format("# inputs = {}  # without the target", toml_texts(guess_inputs(set.items)));
+  std::string lines = fmt::format("{}\n{}# The names do not tell what to predict. Choose it:\n", inputs, form);
+  for (const auto& choice : choices.first(std::min(choices.size(), kMostNamed))) {
+    lines += fmt::format("# target = {}\n", json_text(choice.name));
+  }
+  return lines + "loss = \"rmse\"  # or \"cross_entropy\", for classes\n";
+}
+
 }  // namespace
 
-std::string draft_study(const std::filesystem::path& file, std::span<const protocol::Inventory::Item> items) {
-  const auto spec = guess_spec(file, items);
+std::string draft_study(std::span<const std::string> paths, const std::filesystem::path& file,
+                        std::span<const protocol::Inventory::Item> items) {
+  const auto opened = io::open_hdf5(file);
+  auto set = largest_set(items);
+  reject_points(opened, set, items);
+  if (std::ssize(set.items) - std::ranges::count_if(set.items, is_identifier) >= 2) {
+    std::erase_if(set.items, is_identifier);
+  }
+  const auto choices = likeliest_targets(set.items);
+  auto spec = guess_spec(opened, set, choices[0]);
+  spec.paths.assign(paths.begin(), paths.end());
+  if (choices.size() > 1) spec.loss = Loss::rmse;
   const auto survey = survey_data(spec, "");
-  // TOML reads JSON's texts.
-  std::vector<std::string> inputs(spec.inputs.size());
-  std::ranges::transform(spec.inputs, inputs.begin(), json_text);
   return fmt::format(
       R"(# A study to start from. Its inputs, target and loss are guesses: check them.
 # Save it in the current directory: a relative path starts from the study file.
@@ -173,10 +156,7 @@ seed = 1
 
 [data]
 path = {}
-inputs = {}
-{}target = {}
-loss = "{}"
-train_size = {}  # up to {}
+{}train_size = {}  # up to {}
 test_size = {}
 
 [[candidates]]
@@ -189,9 +169,7 @@ learning_rate = [1e-3, 1e-2]
 batch_size = 32
 epochs = 10
 )",
-      json_text(file.string()), inputs.size() == 1 ? inputs[0] : fmt::format("[{}]", fmt::join(inputs, ", ")),
-      spec.shape.empty() ? "" : fmt::format("shape = [{}]\n", fmt::join(spec.shape, ", ")), json_text(spec.targets[0]),
-      name_of(spec.loss), std::min(survey.layout.train_size, kTrainSize),
+      toml_texts(paths), column_lines(spec, set, choices), std::min(survey.layout.train_size, kTrainSize),
       survey.events - std::min(survey.test_size, kTestSize), std::min(survey.test_size, kTestSize),
       layers_for(survey.layout));
 }

@@ -50,6 +50,20 @@ bool has_only_shared_values(const Dataset& data, std::span<const std::uint32_t> 
   return true;
 }
 
+using Hashes = std::vector<std::pair<Seed, std::uint32_t>>;
+
+/// Drops most of the events whose hash no other has, far faster than sorting would.
+void drop_unique(Hashes& hashes) {
+  const std::size_t slots = 32 * hashes.size();
+  std::vector<bool> once(slots);
+  std::vector<bool> twice(slots);
+  for (const auto& [hash, event] : hashes) {
+    const auto slot = scale_below(hash, slots);
+    (once[slot] ? twice : once)[slot] = true;
+  }
+  std::erase_if(hashes, [&](const auto& pair) { return !twice[scale_below(pair.first, slots)]; });
+}
+
 /// "event 12 of showers.h5", counting those that pass the cut.
 std::string locate(const Survey& survey, std::size_t event) {
   auto file = survey.files.begin();
@@ -67,13 +81,15 @@ std::string locate(const Survey& survey, std::size_t event) {
 std::vector<std::uint32_t> find_originals(const Dataset& data) {
   std::vector<std::uint32_t> originals(count_of(data));
   std::iota(originals.begin(), originals.end(), 0);
-  std::vector<std::pair<Seed, std::uint32_t>> hashes;
+  // Most events differ in their targets already, and their cells need not be read.
+  Hashes hashes;
   hashes.reserve(originals.size());
-  for (const auto event : originals) {
-    Seed seed = 0;
-    for (const auto part : row_of(data, event)) seed = hash_values(seed, part);
-    hashes.emplace_back(seed, event);
+  for (const auto event : originals) hashes.emplace_back(hash_values(0, row_of(data, event)[2]), event);
+  drop_unique(hashes);
+  for (auto& [hash, event] : hashes) {
+    for (const int part : {0, 1}) hash = hash_values(hash, row_of(data, event)[part]);
   }
+  drop_unique(hashes);
   std::ranges::sort(hashes);
 
   const auto common = std::max(kLeastCommon, static_cast<std::size_t>(kCommonShare * originals.size()));

@@ -15,14 +15,12 @@
 #include "worker/data/leaks.hpp"
 #include "worker/data/memory_limit.hpp"
 #include "worker/data/metric_plan.hpp"
-#include "worker/data/source.hpp"
+#include "worker/data/read.hpp"
 #include "worker/data/split.hpp"
 #include "worker/data/survey.hpp"
 
 namespace qrace::data {
 namespace {
-
-using Values = std::span<const double>;
 
 /// All that the other workers of a node need in order to find their way in the shared block.
 struct SharedLayout {
@@ -98,55 +96,7 @@ void ask_for_huge_pages(std::span<std::byte> bytes) {
   if (std::align(kHugePage, kHugePage, first, size)) madvise(first, size / kHugePage * kHugePage, MADV_HUGEPAGE);
 }
 
-/// The events of a file that are read.
-struct Selection {
-  const std::vector<bool>& passes;  ///< Empty for all.
-  std::string_view cure;            ///< For a bad value among them.
-};
-
-/// Visits the events that pass, with their number in the file and among those that pass. Their values fit a float.
-template <class Visit>
-void read_checked(const Column& column, const Selection& selection, const Visit& visit) {
-  std::size_t row = 0;
-  column.read([&](std::size_t event, Values values) {
-    if (!selection.passes.empty() && !selection.passes[event]) return;
-    const auto is_bad = [](double value) { return !(std::abs(static_cast<float>(value)) < INFINITY); };
-    unsigned bad = 0;  // Without an early exit, the loop is vectorised.
-    for (const double value : values) bad |= is_bad(value);
-    if (bad) {
-      const double value = *std::ranges::find_if(values, is_bad);
-      throw InputError("{} is {} at event {}{}; {}", column.label(),
-                       std::isnan(value)   ? "NaN"
-                       : std::isinf(value) ? "infinite"
-                                           : fmt::format("{}", value),
-                       event, std::isfinite(value) ? ", too large for a 32-bit float" : "", selection.cure);
-    }
-    visit(event, row++, values);
-  });
-}
-
-/// Puts columns side by side. `convert(column, event, value)` checks a value, and gives what to store.
-template <class Convert>
-void read_table(std::span<const Column> columns, const Selection& selection, float* table, const Convert& convert) {
-  const auto width = width_of(columns);
-  for (const auto& column : columns) {
-    read_checked(column, selection, [&](std::size_t event, std::size_t row, Values values) {
-      for (std::size_t i = 0; i < values.size(); ++i) table[row * width + i] = convert(column, event, values[i]);
-    });
-    table += column.width();
-  }
-}
-
 double as_read(const Column& /*column*/, std::size_t /*event*/, double value) { return value; }
-
-void read_inputs(const Source& source, const CellMap& map, const Selection& selection, float* cells, float* scalars) {
-  const auto width = map.shape().cells();
-  for (std::size_t input = 0; input < source.inputs.size(); ++input) {
-    read_checked(source.inputs[input], selection,
-                 [&](std::size_t, std::size_t row, Values values) { map.place(input, values, cells + row * width); });
-  }
-  read_table(source.scalars, selection, scalars, as_read);
-}
 
 double checked_target(const Survey& survey, const study::MetricSpec* relative, const Column& column, std::size_t event,
                       double value) {
@@ -198,7 +148,8 @@ void read_events(const Survey& survey, const DataSpec& spec, const Block& block)
         std::cmp_not_equal(width_of(source.targets), layout.targets)) {
       throw InputError("{}: the file changed while it was read; wait until it is complete", file.path.string());
     }
-    const Selection selection{file.passes, R"(repair the file, or drop such events with a "cut")"};
+    const Selection selection{spec, file.passes, R"(repair the file, or drop such events with a "cut")",
+                              "set max_empty_events ="};
     read_inputs(source, map, selection, block.cells.data() + first * layout.shape.cells(),
                 block.scalars.data() + first * layout.scalars);
     read_table(source.targets, selection, block.targets.data() + first * layout.targets,
@@ -315,7 +266,11 @@ Inputs load_inputs(DataSpec spec, const std::filesystem::path& file) {
   check_fits(values * sizeof(float), file, spec, inputs.events, inputs.shape, "split the file");
   inputs.cells.resize(inputs.events * inputs.shape.cells());
   inputs.scalars.resize(inputs.events * inputs.scalars_an_event);
-  read_inputs(source, map, {{}, "predict reads every event and makes no cuts, so repair the file or copy a part of it"},
+  read_inputs(source, map,
+              {spec,
+               {},
+               "predict reads every event and makes no cuts, so repair the file or copy a part of it",
+               "add --max-empty-events"},
               inputs.cells.data(), inputs.scalars.data());
   scale_cells(inputs.cells, spec);
   return inputs;

@@ -6,6 +6,7 @@
 
 #include "common/base/text.hpp"
 #include "common/study/condition.hpp"
+#include "worker/data/storage.hpp"
 
 namespace qrace::data {
 namespace {
@@ -35,10 +36,16 @@ H5::H5File open_for(const std::filesystem::path& path, std::string_view key) {
   }
 }
 
-void check_length(const Column& column, const Column& first) {
+void check_length(const Column& column, const Column& first, bool events_last) {
   if (column.events() == first.events()) return;
-  throw SettingError(column.key(), "{} has {}, and \"{}\" has {}; each needs one row an event, along its first axis",
-                     column.label(), counted(column.events(), "event"), first.text(), with_commas(first.events()));
+  const auto own = extent_of(column.array().dataset());
+  const auto other = extent_of(first.array().dataset());
+  const char* cure = events_last ? "with events_last = true, the last axis of each must count events"
+                     : own.back() == other.back() || other.back() == column.events()
+                         ? "if the last axis counts events, as in files of MATLAB and Julia, set events_last = true"
+                         : "each needs one row an event, along its first axis";
+  throw SettingError(column.key(), "{} has {}, and \"{}\" has {}; {}", column.label(),
+                     counted(column.events(), "event"), first.text(), with_commas(first.events()), cure);
 }
 
 void check_single(const Column& column) {
@@ -74,7 +81,8 @@ std::vector<std::filesystem::path> find_files(std::span<const std::string> paths
     }
     const auto matches = matches_of(path, directory);
     if (matches.empty()) {
-      throw SettingError(key, "no file matches {}; paths are relative to the study file", (directory / path).string());
+      throw SettingError(key, "no file matches {}{}", (directory / path).string(),
+                         directory.empty() ? "" : "; paths are relative to the study file");
     }
     files.insert(files.end(), matches.begin(), matches.end());
   }
@@ -82,10 +90,9 @@ std::vector<std::filesystem::path> find_files(std::span<const std::string> paths
 }
 
 Source::Source(const std::filesystem::path& path, std::string_view key, const DataSpec& spec)
-    : file(open_for(path, key)) {
+    : file(open_for(path, key)), events_last(spec.events_last) {
   const auto add = [&](std::vector<Column>& columns, const std::string& text, std::string_view setting) {
-    columns.emplace_back(file, text, setting);
-    check_length(columns.back(), inputs[0]);
+    columns.push_back(column(text, setting));
   };
   for (const auto& text : spec.inputs) add(inputs, text, "inputs");
   for (const auto& text : spec.scalars) add(scalars, text, "scalars");
@@ -94,10 +101,21 @@ Source::Source(const std::filesystem::path& path, std::string_view key, const Da
     add(weight, *spec.weight, "weight");
     check_single(weight[0]);
   }
+  if (events() == 1 && !events_last && !targets.empty() && targets[0].width() > 1 &&
+      extent_of(targets[0].array().dataset()).back() == extent_of(inputs[0].array().dataset()).back()) {
+    throw SettingError("inputs", "{} has one event; if the last axis counts events, set events_last = true",
+                       inputs[0].label());
+  }
   if (events() > kMostEvents) {
     throw SettingError("inputs", "{} has {}, too many for memory; write a part of them to a smaller file",
                        inputs[0].label(), counted(events(), "event"));
   }
+}
+
+Column Source::column(const std::string& text, std::string_view key) const {
+  Column opened(file, text, key, {events_last, inputs.empty() ? 0 : events()});
+  if (!inputs.empty()) check_length(opened, inputs[0], events_last);
+  return opened;
 }
 
 std::vector<bool> Source::select(const DataSpec& spec) const {
@@ -107,11 +125,10 @@ std::vector<bool> Source::select(const DataSpec& spec) const {
     std::map<std::string, CutColumn> columns;
     for (const auto& name : cut.names()) {
       if (columns.contains(name)) continue;
-      const Column column(file, name, "cut");
-      check_length(column, inputs[0]);
-      check_single(column);
-      auto& values = columns.emplace(name, CutColumn{column}).first->second.values;
-      column.read([&](std::size_t, std::span<const double> value) { values.push_back(value[0]); });
+      const auto opened = column(name, "cut");
+      check_single(opened);
+      auto& values = columns.emplace(name, CutColumn{opened}).first->second.values;
+      opened.read([&](std::size_t, std::span<const double> value) { values.push_back(value[0]); });
     }
     for (std::size_t event = 0; event < events(); ++event) {
       const auto side = [&](const study::Operand& operand, const study::Operand& other) -> double {

@@ -23,7 +23,11 @@ struct Source {
   /// Which events pass the spec's cuts; empty if it has none. NaN passes no comparison. Throws InputError.
   std::vector<bool> select(const DataSpec& spec) const;
 
+  /// Any other column of the file. Throws a SettingError for `key`, also if it has not one row for each event.
+  Column column(const std::string& text, std::string_view key) const;
+
   H5::H5File file;
+  bool events_last = false;
   std::vector<Column> inputs;
   std::vector<Column> scalars;
   std::vector<Column> targets;

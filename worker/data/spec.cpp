@@ -103,6 +103,10 @@ DataSpec read_data_spec(Settings& settings) {
     throw SettingError("shape", "\"shape\" is that of one event: [cells], [height, width] or [layers, height, width]");
   }
   if (settings.has("layers_last")) spec.layers_last = settings.flag("layers_last");
+  if (settings.has("events_last")) spec.events_last = settings.flag("events_last");
+  if (settings.has("max_empty_events")) {
+    spec.max_empty_events = settings.number("max_empty_events", {.least = 0, .most = 1});
+  }
   spec.cell_scaling = settings.choice("cell_scaling", kCellScalingNames, CellScaling::none);
   if (spec.cell_scaling == CellScaling::log) {
     spec.log_offset = settings.number("log_offset", {.least = 1e-30}, 1);

@@ -21,6 +21,8 @@ struct DataSpec {
   std::vector<std::string> inputs;
   std::vector<std::size_t> shape;  ///< Of one event; empty to take it from the files.
   bool layers_last = false;
+  bool events_last = false;
+  std::optional<double> max_empty_events;  ///< A share of each file's events; see empty.hpp.
   CellScaling cell_scaling = CellScaling::none;
   double log_offset = 1;
   std::vector<std::string> scalars;

@@ -5,7 +5,7 @@
 
 #include "common/io/hdf5.hpp"
 
-// What HDF5 says of a file's groups, types and storage. All may throw H5::Exception.
+// What HDF5 says of a file's groups, types and filters. All may throw H5::Exception.
 namespace qrace::data {
 
 /// With `deep`, also the paths of all members of its groups. Links are listed and not followed.
@@ -38,13 +38,5 @@ struct Filter {
   std::string name;
 };
 std::vector<Filter> filters_of(const H5::DSetCreatPropList& creation);
-
-/// The events that are unpacked together: those of a chunk, or of the longest chunk among a virtual dataset's sources.
-/// The dataset must have no `storage_fault`.
-std::size_t events_a_chunk(const H5::DataSet& dataset);
-
-/// Why the dataset cannot give the values that were meant, and the cure; empty if it can. HDF5 itself would make up
-/// zeros for data that were never written, and for a virtual dataset's missing source or unmapped events.
-std::string storage_fault(const H5::DataSet& dataset);
 
 }  // namespace qrace::data

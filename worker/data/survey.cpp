@@ -115,8 +115,8 @@ void settle_sizes(Survey& survey, const DataSpec& spec, std::size_t largest_trai
 }  // namespace
 
 Column bin_column(const Source& source, const std::string& text) {
-  Column column(source.file, text, "bin_by");
-  if (column.width() == 1 && column.events() == source.events()) return column;
+  Column column = source.column(text, "bin_by");
+  if (column.width() == 1) return column;
   throw SettingError("bin_by",
                      R"({} is not one value for each of {}, as "bin_by" needs; pick one with [0], sum() or norm())",
                      column.label(), counted(source.events(), "event"));

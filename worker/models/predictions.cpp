@@ -44,6 +44,8 @@ void write_hdf5(io::OutputFile& out, const Predictions& predictions) {
   io::write_archive(out, [&](const io::ArchiveWriter& root) {
     root.attribute("format", std::string(kFormat));
     root.attribute("format_version", kFormatVersion);
+    root.column("files", predictions.files);
+    root.column("file_events", predictions.file_events);
     if (predictions.classes.empty()) {
       root.column("targets", predictions.names);
     } else {
@@ -61,6 +63,18 @@ std::vector<std::string> Predictions::columns() const {
   auto header = names;
   if (!classes.empty()) header.insert(header.begin(), "label");
   return header;
+}
+
+void Predictions::append(const std::filesystem::path& file, Predictions more) {
+  const auto count = more.events();
+  if (files.empty()) {
+    *this = std::move(more);
+  } else {
+    values.insert(values.end(), more.values.begin(), more.values.end());
+    labels.insert(labels.end(), more.labels.begin(), more.labels.end());
+  }
+  files.push_back(file.string());
+  file_events.push_back(count);
 }
 
 Predictions interpret(std::vector<double> outputs, std::vector<std::string> names, const data::DataSpec& spec) {

@@ -7,10 +7,13 @@
 #include <numeric>
 
 #include "common/base/text.hpp"
+#include "common/io/output_check.hpp"
 #include "common/platform/node.hpp"
 #include "worker/data/load.hpp"
+#include "worker/data/source.hpp"
 #include "worker/engines/devices/backend.hpp"
 #include "worker/models/model_file.hpp"
+#include "worker/models/onnx_file.hpp"
 #include "worker/models/predictions.hpp"
 
 namespace qrace::runtime {
@@ -26,21 +29,21 @@ std::string describe(data::Shape shape, int scalars) {
 }
 
 data::Inputs load_fitting_inputs(const models::Model& model, data::DataSpec spec,
-                                 const protocol::PredictRequest& request) {
+                                 const protocol::PredictRequest& request, const std::filesystem::path& file) {
+  if (request.max_empty_events) spec.max_empty_events = request.max_empty_events;
   if (!request.inputs.empty()) spec.inputs = request.inputs;
   if (!request.scalars.empty()) spec.scalars = request.scalars;
   const auto needs = fmt::format("{} needs {} an event", request.model.string(), describe(model.shape, model.scalars));
   data::Inputs inputs;
   try {
-    inputs = data::load_inputs(spec, request.data);
+    inputs = data::load_inputs(spec, file);
   } catch (const SettingError& error) {
     if (error.key() == "path") throw;
     throw InputError("{}. {}, and --inputs and --scalars say where they are", error.what(), needs);
   }
   if (inputs.shape != model.shape || inputs.scalars_an_event != model.scalars) {
-    throw InputError("{}: \"{}\" gives {}, and {}; store the events as they were stored for training",
-                     request.data.string(), fmt::join(spec.inputs, "\", \""),
-                     describe(inputs.shape, inputs.scalars_an_event), needs);
+    throw InputError("{}: \"{}\" gives {}, and {}; store the events as they were stored for training", file.string(),
+                     fmt::join(spec.inputs, "\", \""), describe(inputs.shape, inputs.scalars_an_event), needs);
   }
   return inputs;
 }
@@ -80,15 +83,26 @@ std::vector<double> predict_all(const models::Model& model, const data::Inputs& 
 }  // namespace
 
 protocol::Predicted apply_model(const protocol::PredictRequest& request) {
+  if (models::is_onnx(request.model) && io::format_of(request.model).empty()) {
+    throw InputError("{}: ONNX Runtime applies such a model; for `qrace predict`, export it to a name that ends in .h5",
+                     request.model.string());
+  }
   const models::Model model = models::read_model(request.model);
   models::check_predictions_file(request.out);
   const protocol::Device device = devices::choose_backend(request.device).device;
   const data::DataSpec spec = data::read_data_spec(model.data);
-  // The inputs are freed before the file is made.
-  auto outputs = predict_all(model, load_fitting_inputs(model, spec, request), device);
-  const models::Predictions predictions = models::interpret(std::move(outputs), model.outputs, spec);
+  models::Predictions predictions;
+  for (const auto& file : data::find_files(request.data, "", "path")) {
+    // The inputs of one file at a time are in memory.
+    auto outputs = predict_all(model, load_fitting_inputs(model, spec, request, file), device);
+    try {
+      predictions.append(file, models::interpret(std::move(outputs), model.outputs, spec));
+    } catch (const InputError& error) {
+      throw InputError("{}: {}", file.string(), error.what());
+    }
+  }
   models::write_predictions(request.out, predictions);
-  return {predictions.events(), predictions.columns()};
+  return {predictions.files, predictions.file_events, predictions.columns()};
 }
 
 }  // namespace qrace::runtime

@@ -1,7 +1,6 @@
 #include "worker/runtime/retrain.hpp"
 
 #include "common/base/clock.hpp"
-#include "common/io/output_check.hpp"
 #include "common/platform/node.hpp"
 #include "common/platform/private_memory.hpp"
 #include "worker/data/load.hpp"
@@ -10,6 +9,7 @@
 #include "worker/families/registry.hpp"
 #include "worker/metrics/measure.hpp"
 #include "worker/models/model_file.hpp"
+#include "worker/models/onnx_file.hpp"
 
 namespace qrace::runtime {
 namespace {
@@ -46,7 +46,7 @@ protocol::Outcome run_trainer(const families::Family& family, const protocol::Re
   return supervisor.outcome();
 }
 
-std::vector<std::string> output_names(const data::DataSpec& spec, const std::filesystem::path& directory) {
+std::vector<std::string> output_names(const data::DataSpec& spec, const data::Source& source) {
   std::vector<std::string> names;
   if (data::classifies(spec.loss)) {
     // The one output under `logistic` is the logit of the second class.
@@ -55,7 +55,6 @@ std::vector<std::string> output_names(const data::DataSpec& spec, const std::fil
     }
     return names;
   }
-  const data::Source source(data::find_files(spec.paths, directory, "path").front(), "path", spec);
   for (const data::Column& target : source.targets) {
     for (std::size_t i = 0; i < target.width(); ++i) {
       names.push_back(target.width() == 1 ? target.text() : fmt::format("{}[{}]", target.text(), i));
@@ -84,7 +83,11 @@ data::LoadedData load_same_data(const protocol::RetrainRequest& request, const d
 protocol::Retrained retrain(const protocol::RetrainRequest& request) {
   const Json parameters = Json::parse(request.job.parameters);
   const families::Family& family = families::find_family(parameters.at("family").get<std::string>());
-  if (family.train_model) io::check_output(request.out, "out", {models::kModelFormat});
+  if (family.train_model) {
+    models::check_model_file(request.out);
+  } else if (models::is_onnx(request.out)) {
+    throw InputError("qrace has no model of this candidate to write as ONNX; --out names a folder for its {{output}}");
+  }
   const devices::Backend backend = devices::choose_backend(request.device);
 
   const Json& table = request.study.settings.at("data");
@@ -94,10 +97,9 @@ protocol::Retrained retrain(const protocol::RetrainRequest& request) {
   const data::Dataset data = load_same_data(request, spec, memory).dataset;
   if (!family.train_model) return {run_trainer(family, request, &data), backend.kind};
 
-  models::Model model{.data = table,
-                      .shape = data.layout.shape,
-                      .scalars = data.layout.scalars,
-                      .outputs = output_names(spec, request.study_directory)};
+  const data::Source source(data::find_files(spec.paths, request.study_directory, "path").front(), "path", spec);
+  models::Model model{
+      .data = table, .shape = data.layout.shape, .scalars = data.layout.scalars, .outputs = output_names(spec, source)};
   auto engines = devices::make_engines(backend.device, data);
   Settings settings(parameters, "[[candidates]]");
   auto [outcome, networks] = family.train_model(engines, settings, request.job.seed);
@@ -108,9 +110,9 @@ protocol::Retrained retrain(const protocol::RetrainRequest& request) {
     retrained.holdout_loss = metrics::measure(spec.metric, {data, data.holdout, *predictions});
   }
   model.networks = std::move(networks);
-  retrained.write = [model = std::move(model), out = request.out](const Json& origin) mutable {
+  retrained.write = [model = std::move(model), source, out = request.out](const Json& origin) mutable {
     model.origin = origin;
-    models::write_model(out, model);
+    models::is_onnx(out) ? models::write_onnx(out, model, source) : models::write_model(out, model);
   };
   return retrained;
 }

@@ -1,4 +1,4 @@
-#include "worker/data/storage.hpp"
+#include "worker/data/location.hpp"
 
 #include <gtest/gtest.h>
 #include <unistd.h>
@@ -9,7 +9,7 @@
 namespace qrace {
 namespace {
 
-TEST(Storage, AVirtualDatasetIsReadByTheChunksOfItsSources) {
+TEST(Location, AVirtualDatasetIsReadByTheChunksOfItsSources) {
   const auto path = testing::TempDir() + std::to_string(getpid()) + "-virtual.h5";
   {
     const H5::H5File file(path, H5F_ACC_TRUNC);
