@@ -83,6 +83,10 @@ void read_questions(Settings& table, Settings& race, RaceConfig& config) {
   if (terms.top_share > 0 || race.has("proposals")) {
     config.proposals = race.whole("proposals", {.least = 0, .most = kMostProposals}, kUsualProposals);
   }
+  if (config.proposals > 0 && !terms.cheapest.empty()) {
+    throw SettingError("proposals",
+                       R"("proposals" would move the bar for "cheapest" after losses were seen; remove one)");
+  }
 }
 
 /// A tied winner needs some 40 times p(1 − p) / gap² runs, and no candidate may have more than kMostInstances.

@@ -17,6 +17,7 @@ constexpr std::uint32_t kMostSimulatedCandidates = 7'000;
 constexpr std::uint32_t kMostSimulatedInLockstep = 50;
 constexpr std::uint64_t kEnoughSimulatedRuns = 40'000;
 constexpr std::size_t kMostSimulations = 15;
+constexpr std::uint32_t kMostTwins = 6;
 
 std::uint64_t halving_runs(std::uint64_t candidates, std::uint32_t warmup) {
   std::uint64_t runs = candidates * warmup;
@@ -53,13 +54,15 @@ std::optional<std::uint32_t> most_runs_each(const study::Guarantee& guarantee, s
   return ranks.horizon() <= study::kMostInstances ? std::optional<std::uint32_t>(ranks.horizon()) : std::nullopt;
 }
 
-/// Typical losses lie about 15% above the best, as in real searches, and vary by 1% to 20% from run to run. The best is
-/// a third of any cap. A proposal is among the best few percent.
-double made_up_loss(const study::Guarantee& guarantee, Seed seed, RunId run, bool proposed) {
-  Random candidate(split(seed, run.candidate));
-  const double quality = proposed ? -2 + 0.5 * candidate.normal() : candidate.normal();
-  const double typical = 1 + 0.15 * std::exp(1.2 * quality);
-  const double noise = 0.01 * std::pow(20, candidate.uniform());
+/// Typical losses lie about 50% above the best, and vary by 2% to 8% from run to run. Candidates come in sets of
+/// `twins` that are nearly tied, as some axes of a grid hardly matter. The best is a third of any cap, and a proposal
+/// is among the best few percent. These numbers were fitted to the races of the examples.
+double made_up_loss(const study::Guarantee& guarantee, Seed seed, RunId run, std::uint32_t twins, bool proposed) {
+  Random model(split(seed, run.candidate / twins));
+  const double quality = proposed ? -2 + 0.5 * model.normal() : model.normal();
+  const double noise = 0.02 * std::pow(4, model.uniform());
+  Random candidate(split(model.bits(), run.candidate));
+  const double typical = (1 + 0.5 * std::exp(0.9 * quality)) * std::exp(0.007 * candidate.normal());
   const double draw = Random(split(candidate.bits(), run.instance)).normal();
   return guarantee.loss_cap.value_or(3) / 3 * typical * std::exp(noise * draw);
 }
@@ -69,9 +72,10 @@ Summary simulate(const study::RaceConfig& config, study::Group group, Seed seed)
   Lineup lineup{.groups = {group}, .candidates = group.size + group.places};
   for (Random random(split(seed, "costs")); lineup.costs.size() < lineup.candidates;)
     lineup.costs.push_back(random.uniform());
+  const auto twins = std::clamp<std::uint32_t>(group.size / 8, 1, kMostTwins);
   Race race(config, lineup, kMostSimulatedRuns);
   while (const auto run = race.next_request()) {
-    race.record(*run, made_up_loss(config.guarantee, seed, *run, run->candidate >= group.size));
+    race.record(*run, made_up_loss(config.guarantee, seed, *run, twins, run->candidate >= group.size));
     if (run->instance >= kLongestTable) break;
   }
   return race.summary();

@@ -143,13 +143,13 @@ TEST(Race, PassesTheAuditAtAnyMoment) {
 }
 
 TEST(Race, CountsInInstanceOrderAndEliminatesOnArrival) {
-  Race race({.guarantee = {.target_loss = 1}}, 1000, {});
+  Race race({.guarantee = {.target_loss = 1}}, 500, {});
   race.record({7, 1}, std::nan(""));
   EXPECT_EQ(race.summary().runs, 0U);
   race.record({7, 0}, -kInfinity);
   EXPECT_EQ(race.summary().runs, 2U);
   EXPECT_EQ(race.summary().rounds, 0U);
-  EXPECT_EQ(race.summary().survivors, 999U);
+  EXPECT_EQ(race.summary().survivors, 499U);
   EXPECT_EQ(race.standing().candidates[7].floor, kInfinity);
   EXPECT_FALSE(race.may_count({7, 2}));
   EXPECT_FALSE(race.record({7, 0}, 0.5));

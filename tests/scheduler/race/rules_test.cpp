@@ -85,7 +85,8 @@ TEST(Lockstep, GivesEverySurvivorOneRunARound) {
 
 TEST(Certified, SpendsLittleOnTheHopeless) {
   const Table table = one_among(5000, {1}, {2, 3});
-  EXPECT_LT(run_in_order(table, {}).summary.runs, 1.1 * forecast({}, 5000).least);
+  const double first_floors = 5000 * (2 - new_lineup({}, 5000).groups[0].coin);
+  EXPECT_LT(run_in_order(table, {}).summary.runs, 1.1 * first_floors);
 }
 
 TEST(Halving, TakesThePapersRunsAndFallsForATrap) {
