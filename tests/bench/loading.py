@@ -1,6 +1,6 @@
 """Times the loading of data beside h5py, at one and ten times the example's size, and the expansion of a large grid.
 
-Targets: ten times the events load in ten times the time, and in about their own size of memory.
+Targets: as fast as h5py; ten times the events load in ten times the time, and in about their own size of memory.
 Run it as: ./dev build study_probe && ./dev exec python tests/bench/loading.py
 """
 
@@ -55,7 +55,9 @@ def main() -> None:
             for times in (1, 10):
                 with h5py.File(folder / "data.h5", "w") as file:
                     for key, values in showers.items():
-                        file.create_dataset(key, data=np.concatenate([values] * times), **options)
+                        # Scaled, as exact copies of events would be looked into.
+                        copies = [values * (1 + copy / 97) for copy in range(times)]
+                        file.create_dataset(key, data=np.concatenate(copies), **options)
                 ours = probe(folder, NETWORK + "a = 8\nb = 8", "load_seconds")
                 peer = min(h5py_seconds(folder / "data.h5") for _ in range(REPEATS))
                 print(
