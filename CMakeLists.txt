@@ -20,8 +20,6 @@ include(cmake/Layers.cmake)
 add_subdirectory(common)
 add_subdirectory(scheduler)
 add_subdirectory(worker)
-target_link_libraries(qrace_worker PRIVATE liblzf::liblzf)
-include(cmake/Onnx.cmake)
 
 add_executable(qrace main.cpp)
 target_link_libraries(qrace PRIVATE qrace_scheduler qrace_worker)

@@ -4,10 +4,9 @@ if(Protobuf_FOUND)
   find_package(ONNX 1.14 CONFIG QUIET)
 endif()
 
-qrace_sources(sources worker/models/onnx)
-set_property(SOURCE ${sources} TARGET_DIRECTORY qrace_worker PROPERTY HEADER_FILE_ONLY ON)
 set(module "")
 if(ONNX_FOUND)
+  qrace_sources(sources models/onnx)
   add_library(qrace_onnx MODULE ${sources})
   target_link_libraries(qrace_onnx PRIVATE qrace_options fmt::fmt HDF5::HDF5 nlohmann_json::nlohmann_json ONNX::onnx
                                            ONNX::onnx_proto protobuf::libprotobuf)
@@ -17,5 +16,4 @@ if(ONNX_FOUND)
 else()
   message(NOTICE "Leaving out the export to ONNX, which needs ONNX 1.14 or later and Protobuf, with their CMake files.")
 endif()
-set_property(SOURCE worker/models/onnx_file.cpp TARGET_DIRECTORY qrace_worker
-             PROPERTY COMPILE_DEFINITIONS QRACE_ONNX_MODULE="${module}")
+set_property(SOURCE models/onnx_file.cpp PROPERTY COMPILE_DEFINITIONS QRACE_ONNX_MODULE="${module}")

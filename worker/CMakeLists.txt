@@ -13,8 +13,9 @@ target_link_libraries(qrace_torch PRIVATE qrace_options fmt::fmt-header-only ${T
 
 qrace_sources(sources .)
 list(FILTER sources EXCLUDE REGEX "/worker/engines/torch/")
+list(FILTER sources EXCLUDE REGEX "/worker/models/onnx/")
 add_library(qrace_worker STATIC ${sources})
-target_link_libraries(qrace_worker PUBLIC qrace_common PRIVATE hwy::hwy)
+target_link_libraries(qrace_worker PUBLIC qrace_common PRIVATE hwy::hwy liblzf::liblzf)
 add_dependencies(qrace_worker qrace_torch)
 set_property(
   SOURCE engines/devices/backend.cpp
@@ -27,3 +28,5 @@ file(GLOB kernel_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} engines/
 qrace_embed_kernel_sources(
   qrace_worker ${kernel_files} common/base/splitmix.hpp worker/data/loss_kind.hpp worker/nn/formula_types.hpp
   worker/nn/formulas-inl.hpp worker/nn/noise.hpp worker/nn/penalty.hpp)
+
+include(${PROJECT_SOURCE_DIR}/cmake/Onnx.cmake)
