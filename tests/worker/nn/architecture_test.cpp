@@ -2,8 +2,13 @@
 
 #include <gmock/gmock.h>
 
+#include <array>
+#include <utility>
+
 #include "common/base/random.hpp"
 #include "common/base/settings.hpp"
+#include "worker/families/network/recipe.hpp"
+#include "worker/models/graph_json.hpp"
 #include "worker/nn/layers.hpp"
 
 namespace qrace {
@@ -62,6 +67,90 @@ TEST(Architecture, NamesTheLayerAtFaultAndTheCure) {
   EXPECT_THAT(complaint("+barycentre", {.shape = {1, 1, 225}}), HasSubstr("give `shape`"));
 }
 
+TEST(Architecture, FurtherWordsHaveOneTextToo) {
+  const auto typed = nn::make_architecture(
+      "Conv8:bias:pad1/2:3 dropout0 avgpool1 RES( conv8:5:same, BatchNorm )dropout.50 res4/1 conv2:pad0", {}, kShowers);
+  EXPECT_EQ(typed.text, "conv8/2:same:bias res(conv8:5:same batchnorm) dropout0.5 res4 conv2");
+  EXPECT_EQ(typed, nn::make_architecture(typed.text, {}, kShowers));
+}
+
+TEST(Architecture, NamesTheFaultOfABlockOrAnOption) {
+  const std::vector<std::pair<std::string, std::string>> faults{{"res(conv4:same", "not closed"},
+                                                                {"conv4)", "closes no block"},
+                                                                {"res(res4)", "block within a block"},
+                                                                {"res(dropout0)", "empty block"},
+                                                                {"res(dense4 +sum)", "+sum within"},
+                                                                {"res(conv4)", "`:same`"},
+                                                                {"conv4:2:same", "odd kernel"},
+                                                                {"conv4:pad3", "less padding"},
+                                                                {"conv4:3:5", "once each"},
+                                                                {"dropout1", "below 1"},
+                                                                {"dropoutnan", "below 1"},
+                                                                {"conv3d4", "several layers"},
+                                                                {"dense1 layernorm", "a single value"},
+                                                                {"dense4 globalpool", "flattened"}};
+  for (const auto& [layers, cause] : faults) EXPECT_THAT(complaint(layers), HasSubstr(cause)) << layers;
+  EXPECT_THAT(complaint("conv3d4", {.shape = {9, 9, 2}}), HasSubstr("a depth of 3 cells and gets 2"));
+  EXPECT_THROW(nn::make_architecture("dense4 batchnorm", {}, kShowers, nn::Head::features), SettingError);
+}
+
+TEST(Architecture, AStoredGraphIsTheSameOrIsRefused) {
+  const data::DataLayout data{.shape = {9, 8, 3}, .scalars = 2};
+  const auto architecture = nn::make_architecture("conv3d4:same batchnorm res6/2 dropout0.1 globalpool +sum res5",
+                                                  nn::Activation::prelu, data);
+  const Json stored = models::graph_to_json(architecture);
+  EXPECT_EQ(models::graph_from_json(Json::parse(stored.dump()), data), architecture);
+  const Json fields = stored.flatten();
+  for (const auto& field : fields.items()) {
+    if (!field.value().is_number_integer()) continue;
+    const bool is_unread = field.key().ends_with("/shortcut") && field.value() == nn::kCells;
+    for (const Json& wrong : {Json(-2), Json(std::int64_t{1} << 40), Json("one")}) {
+      if (is_unread && wrong == -2) continue;
+      Json damaged = stored;
+      damaged[Json::json_pointer(field.key())] = wrong;
+      EXPECT_THROW(models::graph_from_json(damaged, data), Error) << field.key() << wrong;
+    }
+  }
+}
+
+TEST(Recipe, KeysWithoutAnEffectMakeNoNewCandidate) {
+  const auto resolved = [](Json keys,
+                           const data::DataLayout& data = {.shape = {6, 7, 1}, .pool_size = 9, .train_size = 9}) {
+    keys["layers"] = "dense4 batchnorm";
+    Settings settings(keys, "[[candidates]]");
+    network::read_recipe(settings, data);
+    settings.reject_unknown();
+    return settings.resolved();
+  };
+  const Json usual{{"warmup", 0},     {"augment", "none"},      {"loss", "rmse"},
+                   {"log_offset", 2}, {"cell_scaling", "none"}, {"target_scaling", "none"}};
+  EXPECT_EQ(resolved(usual), resolved({}));
+  EXPECT_EQ(resolved({{"loss", "MAE"}})["loss"], "mae");
+  for (const Json& keys : {Json{{"loss", "logistic"}}, Json{{"augment", "rotations"}}, Json{{"log_offset", 2}},
+                           Json{{"target_scaling", "log"}}, Json{{"batch_size", 1}}, Json{{"warmup", 1}}}) {
+    EXPECT_THROW(resolved(keys), SettingError) << keys;
+  }
+}
+
+TEST(Noise, DropsItsShareAndDrawsEachSymmetryAlike) {
+  constexpr int kEvents = 8000;
+  std::array<int, nn::kSymmetries> drawn{};
+  int dropped = 0;
+  int dropped_twice = 0;
+  for (unsigned event = 0; event < kEvents; ++event) {
+    const unsigned key = nn::event_key(1, 0, event);
+    ++drawn[nn::symmetry_of(nn::Augmentation::flips_and_rotations, key)];
+    const auto drops = [&](unsigned index) {
+      return nn::dropout_draw(nn::layer_key(key, 2), index) < nn::dropout_threshold(0.25F);
+    };
+    dropped += drops(0);
+    dropped_twice += drops(0) && drops(1);
+  }
+  EXPECT_THAT(drawn, testing::Each(testing::AllOf(testing::Gt(880), testing::Lt(1120))));
+  EXPECT_NEAR(dropped, kEvents / 4.0, 160);
+  EXPECT_NEAR(dropped_twice, kEvents / 16.0, 90);
+}
+
 TEST(Architecture, RefusesAbsurdSizes) {
   EXPECT_THAT(complaint("dense65536 dense65536"), HasSubstr("parameters, and the limit is"));
   EXPECT_THAT(complaint("conv65536"), HasSubstr("values an event"));
@@ -72,9 +161,12 @@ TEST(Architecture, RefusesAbsurdSizes) {
 }
 
 TEST(Architecture, AnyTextIsRefusedOrHasACanonicalForm) {
-  const std::vector<std::string> pieces{" conv", " pool", " dense", " +sum", " +barycentre", " conv4", " pool2", "1",
-                                        "2",     "3",     "0",      "65536", "4294967297",   ":",      "/",      " ",
-                                        "-",     "{}",    "é"};
+  const std::vector<std::string> pieces{" conv",     " pool",  " dense",     " +sum", " +barycentre",
+                                        " conv4",    " pool2", "1",          "2",     "3",
+                                        "0",         "65536",  "4294967297", ":",     "/",
+                                        " ",         "-",      "{}",         "é",     " res(",
+                                        ")",         " res",   ":same",      "3d",    " batchnorm",
+                                        " dropout0."};
   Random random(1);
   int accepted = 0;
   for (int trial = 0; trial < 20'000; ++trial) {
