@@ -10,13 +10,20 @@
 
 namespace qrace::cuda {
 
-INLINE int thread() { return threadIdx.x; }
-INLINE int warp() { return threadIdx.x / 32; }
-INLINE int lane() { return threadIdx.x % 32; }
-INLINE int group() { return threadIdx.x % 32 / 4; }  ///< PTX's groupID.
-INLINE int member() { return threadIdx.x % 4; }      ///< PTX's threadID_in_group.
+template <class T>
+INLINE T* DevicePointer<T>::get() const {
+  return static_cast<T*>(global_pointer(address));
+}
 
 INLINE BlockState& block_state() { return *reinterpret_cast<BlockState*>(shared_memory); }
+
+/// The compiler cannot see that it adds nothing. It would otherwise work out every layer's addresses once, ahead of all
+/// passes, and then spill them to make room for the gradients.
+INLINE int thread() { return (threadIdx.x + block_state().zero) % kThreads; }
+INLINE int warp() { return unsigned(thread()) / 32; }
+INLINE int lane() { return thread() & 31; }
+INLINE int group() { return unsigned(lane()) / 4; }  ///< PTX's groupID.
+INLINE int member() { return thread() & 3; }          ///< PTX's threadID_in_group.
 
 struct Memory {
   float* workspace;
@@ -62,6 +69,12 @@ INLINE void multiply(float4& c, float4 weights, float2 inputs) {
   mma(c, weights, inputs);
 }
 
+/// A left factor whose parts were loaded in another order. The sum makes the compiler put them side by side once, and
+/// not for each product.
+INLINE float4 in_place(float4 factor) {
+  return each(factor, [](float x) { return x + 0.F; });
+}
+
 /// This lane's two events of a row.
 INLINE float2& event_pair(float* rows, int row) {
   return *reinterpret_cast<float2*>(rows + row * kTile + 2 * member());
@@ -82,7 +95,7 @@ INLINE float2 input_fragment(const float* rows, int row) {
 INLINE float4 panel_fragment(float* rows, int row, bool is_whole) {
   const float2 upper = event_pair(rows, row + group());
   const float2 lower = is_whole ? event_pair(rows, row + group() + 8) : float2{0, 0};
-  return {upper.x, lower.x, upper.y, lower.y};
+  return in_place({upper.x, lower.x, upper.y, lower.y});
 }
 
 template <Op kOp>

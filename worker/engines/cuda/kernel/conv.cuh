@@ -174,11 +174,12 @@ struct Conv {
         }
         UNROLLED(column, kColumns) {
           const float4 w = weights[(panel * kOp.panel_blocks() + column) * 32 + 16 * half];
+          const float4 transposed = in_place({w.x, w.z, w.y, w.w});
           UNROLLED(x, kChunk) {
             const int offset = x + kPadding - column + kBefore * kStride;
             if (offset < 0 || offset % kStride != 0 || (kIsWholeLine && !is_below(first + offset / kStride, kOutWidth)))
               continue;
-            mma(sums[x], {w.x, w.z, w.y, w.w}, outputs[offset / kStride]);
+            mma(sums[x], transposed, outputs[offset / kStride]);
           }
         }
       }

@@ -17,6 +17,12 @@ inline unsigned value_of_lane(unsigned value, int lane) { return __shfl_sync(~0U
 inline bool any_lane(bool condition) { return __any_sync(~0U, condition); }
 inline bool another_lane_has(unsigned value) { return __popc(__match_any_sync(~0U, value)) > 1; }
 
+inline void* global_pointer(unsigned long address) {
+  void* pointer = reinterpret_cast<void*>(address);
+  __builtin_assume(__isGlobal(pointer));
+  return pointer;
+}
+
 inline void prefetch(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
 
 inline unsigned long nanoseconds_now() {

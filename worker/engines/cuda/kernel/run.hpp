@@ -12,7 +12,7 @@ template <class T>
 struct DevicePointer {
   Bits address = 0;
 
-  T* get() const { return reinterpret_cast<T*>(address); }  // NOLINT(performance-no-int-to-ptr)
+  T* get() const;  ///< Only the kernel has it.
 };
 
 /// The data set, each table as [event][column].
@@ -77,6 +77,7 @@ struct BlockState {
   Run run;
   nn::Step<float> step;
   float gradient_factor;
+  unsigned zero;
   unsigned event_keys[kMostTiles * kTile];  // NOLINT(modernize-avoid-c-arrays)
   // Sums over the batch so far, for each place in a pass.
   double penalties[kMostTiles * kTile];      // NOLINT(modernize-avoid-c-arrays)

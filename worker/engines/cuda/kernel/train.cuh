@@ -41,10 +41,12 @@ class Training {
 
   static INLINE void begin(Memory memory, const Run& stored_run) {
     BlockState& state = block_state();
-    if (thread() == 0) {
+    if (threadIdx.x == 0) {
+      state.zero = 0;
       state.run = stored_run;
       state.run.nanoseconds -= nanoseconds_now();
     }
+    __syncthreads();
     if (thread() < kPassSize) state.penalties[thread()] = state.event_weights[thread()] = 0;
     for (int i = thread(); i < kGraph.outputs; i += kThreads) {
       memory.at<kGraph.output_units, OutputUnit>()[i] = stored_run.output_units.get()[i];

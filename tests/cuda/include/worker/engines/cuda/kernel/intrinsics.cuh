@@ -39,6 +39,7 @@ inline int lanes_with(unsigned value, unsigned own) {
 inline unsigned value_of_lane(unsigned value, int lane) { return emulator::gather(value)[lane]; }
 inline bool any_lane(bool condition) { return lanes_with(1, condition) > 0; }
 inline bool another_lane_has(unsigned value) { return lanes_with(value, value) > 1; }
+inline void* global_pointer(unsigned long address) { return reinterpret_cast<void*>(address); }
 inline void prefetch(const void*) {}
 inline unsigned long nanoseconds_now() { return emulator::nanoseconds(); }
 
