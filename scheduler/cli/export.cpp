@@ -197,7 +197,7 @@ ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& api)
   const auto candidate = choose_candidate(log, options);
   const auto& name = log.study.candidates[candidate].name;
   const bool is_typical = !options.contains("instance");
-  Settings device({{"--device", text_or(options, "device", log.backend)}}, "the options");
+  Settings device({{"--device", text_or(options, "device", device_of(log))}}, "the options");
   const auto folder = fs::path(text_or(options, "study", log.study.file)).parent_path();
   protocol::RetrainRequest request{.study = log.study,
                                    .study_directory = folder.empty() ? "." : folder,

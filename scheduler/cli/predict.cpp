@@ -17,7 +17,8 @@ void describe(po::options_description& options) {
   add("inputs", po::value<Texts>()->value_name("NAME"), "the cells, if not named as in training; once for each input");
   add("scalars", po::value<Texts>()->value_name("NAME"), "the same for the scalars");
   add("max-empty-events", po::value<double>()->value_name("SHARE"), "the share of a file's events that may be empty");
-  add("device", po::value<std::string>()->value_name("NAME")->default_value("cpu"), "cpu, cuda, auto or torch-cpu");
+  add("device", po::value<std::string>()->value_name("NAME")->default_value("cpu"),
+      "cpu, cuda, auto, torch-cpu or torch-cuda");
 }
 
 ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& api) {

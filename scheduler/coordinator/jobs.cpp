@@ -49,7 +49,8 @@ PoolInfo start_workers(WorkerPool& pool, const study::Study& study, const Worker
       if (!worker.fingerprints.at(i).empty()) found.try_emplace(worker.fingerprints[i], rank);
     }
     pool_info.trainers += worker.trainers;
-    pool_info.slots += worker.trainers * worker.cohort_size;
+    pool_info.slots += worker.slots;
+    pool_info.cohort_size = std::max(pool_info.cohort_size, worker.cohort_size);
     pool_info.placement += fmt::format("rank {}: {}\n", rank, worker.placement);
   }
   return pool_info;

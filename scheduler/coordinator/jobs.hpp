@@ -28,6 +28,7 @@ struct PoolInfo {
   std::uint32_t workers = 0;
   std::uint32_t trainers = 0;
   std::uint32_t slots = 0;
+  std::uint32_t cohort_size = 1;
   std::string placement;     ///< A line a worker.
   std::string data_summary;  ///< See protocol::Ready; empty without [data].
   FoundFiles files;

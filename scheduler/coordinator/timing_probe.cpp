@@ -25,8 +25,9 @@ std::uint32_t slots_filled(const study::Study& study, std::span<const RunId> run
   Backlog backlog(study);
   backlog.add(runs);
   std::size_t cohorts = 0;
-  while (!backlog.take(pool_info.slots / pool_info.trainers).empty()) ++cohorts;
-  return pool_info.trainers * runs.size() / std::max<std::size_t>(cohorts, pool_info.trainers);
+  while (!backlog.take(pool_info.cohort_size).empty()) ++cohorts;
+  return std::min<std::size_t>(pool_info.slots,
+                               pool_info.trainers * runs.size() / std::max<std::size_t>(cohorts, pool_info.trainers));
 }
 
 }  // namespace

@@ -22,9 +22,6 @@ constexpr double kQueueSeconds = 0.02;
 constexpr double kDeepestQueue = 512;
 /// Longer runs are never queued: the round trip is nothing beside them, and a queued run may wait while others idle.
 constexpr double kLongestQueuedRun = 1;
-/// A GPU's trainers share it, so look-ahead there slows the runs that are needed. It stops at this many full cohorts,
-/// or at a run for each trainer if that is more.
-constexpr std::size_t kCohortsOfLookAhead = 2;
 constexpr int kMostMessagesAtOnce = 4096;
 
 }  // namespace
@@ -67,6 +64,7 @@ void WorkerPool::take(Worker& worker, protocol::Message& message) {
   if (auto* report = std::get_if<protocol::Report>(&message)) {
     take_report(worker, *report);
   } else if (auto* ready = std::get_if<protocol::Ready>(&message); ready && worker.state == State::loading) {
+    if (ready->slots == 0) ready->slots = ready->most_runs = ready->trainers * ready->cohort_size;
     worker.ready = std::move(*ready);
     worker.state = State::working;
     loading_deadline_ = std::min(loading_deadline_, now_ + kLoadingPatience * std::max(now_, worker_timeout_));
@@ -142,8 +140,8 @@ void WorkerPool::complain(ErrorInfo error) {
 void WorkerPool::assign(const CohortSource& needed, const CohortSource& look_ahead) {
   if (!deal(needed, [](const Worker& worker) { return worker.has_room(1); })) {
     deal(look_ahead, [](const Worker& worker) {
-      const auto enough =
-          std::max<std::size_t>(worker.ready->trainers, kCohortsOfLookAhead * worker.ready->cohort_size);
+      // More would slow the runs that are needed.
+      const std::size_t enough = worker.ready->slots + worker.ready->cohort_size;
       return worker.has_room(1) && worker.training.count_runs() < enough;
     });
   } else if (typical_seconds_ < kLongestQueuedRun) {

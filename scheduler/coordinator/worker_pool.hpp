@@ -97,7 +97,10 @@ class WorkerPool {
     bool is_open = true;
 
     /// Whether it has fewer than `depth` cohorts for each trainer.
-    bool has_room(std::size_t depth) const { return is_open && training.count_cohorts() < depth * ready->trainers; }
+    bool has_room(std::size_t depth) const {
+      return is_open && training.count_cohorts() < depth * ready->trainers &&
+             training.count_runs() < depth * ready->most_runs;
+    }
   };
 
   Worker& at(int rank) { return workers_.at(rank - workers_.front().rank); }

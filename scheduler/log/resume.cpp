@@ -107,14 +107,16 @@ void adopt_data_paths(study::Study& logged, const std::filesystem::path& study_f
   }
 }
 
+std::string device_of(const Log& log) { return log.format == 1 && log.backend == "cuda" ? "torch-cuda" : log.backend; }
+
 void check_same_setup(const Log& log, const std::string& data_fingerprint, const std::string& backend) {
   if (data_fingerprint != log.data_fingerprint) {
     throw InputError(
         "{}: the values in its [data] are not those that the race began with (fingerprint {}, was {}); restore them",
         log.study.file.string(), data_fingerprint, log.data_fingerprint);
   }
-  if (backend != log.backend) {
-    throw InputError("the race began on the back end {0} and this would train on {1}; add --device {0}", log.backend,
+  if (backend != device_of(log)) {
+    throw InputError("the race began on the back end {0} and this would train on {1}; add --device {0}", device_of(log),
                      backend);
   }
 }

@@ -27,4 +27,7 @@ void check_same_setup(const Log& log, const std::string& data_fingerprint, const
 /// Refuses to begin a new log beside a journal that holds results.
 void check_no_orphan(const Journal& journal);
 
+/// The `--device` that trains as the race did. In format 1, "cuda" was LibTorch's engine.
+std::string device_of(const Log& log);
+
 }  // namespace qrace

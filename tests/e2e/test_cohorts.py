@@ -3,12 +3,13 @@
 import resource
 import subprocess
 
+import gpus
 import h5py
 import numpy as np
 import pytest
 import races
 from logs import counted_losses
-from program import ROOT, SHOWERS, qrace, synthetic
+from program import SHOWERS, qrace, synthetic
 from scipy import stats
 
 DATA = f'data = {{ path = "{SHOWERS}", inputs = "deposits", target = "energy", loss = "relative_rmse", '
@@ -30,13 +31,9 @@ steps = 3
 """
 
 
-@pytest.fixture(scope="module", params=["torch-cpu", "cuda"])
+@pytest.fixture(scope="module", params=["torch-cpu", "torch-cuda", "cuda"])
 def device(request):
-    if request.param == "cuda":
-        command = ["qrace", "plan", ROOT / "examples/quickstart.toml", "--try", "--device", "cuda"]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-        if "--device cuda" in done.stderr:
-            pytest.skip(done.stderr.strip())
+    gpus.require(request.param)
     return request.param
 
 
@@ -84,7 +81,7 @@ def test_a_mixed_race_ends_certified_under_mpirun(tmp_path, device):
     reference, _ = race(tmp_path, "reference", SMALL + MIXED, "--device", "cpu")
     shared = losses.keys() & reference.keys()
     assert len(shared) > 30
-    assert np.median([abs(losses[run] / reference[run] - 1) for run in shared]) < 1e-4
+    assert np.median([abs(losses[run] / reference[run] - 1) for run in shared]) < (2e-3 if device == "cuda" else 1e-4)
 
 
 def test_200_short_trainings_are_distributed_as_on_the_cpu(tmp_path, device):

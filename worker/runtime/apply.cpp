@@ -51,7 +51,7 @@ data::Inputs load_fitting_inputs(const models::Model& model, data::DataSpec spec
 /// [event][output]
 std::vector<double> predict_all(const models::Model& model, const data::Inputs& inputs, protocol::Device device) {
   const data::DataLayout layout = model.layout();
-  const std::size_t task = device == protocol::Device::cuda ? kTaskOnGpu : kTaskOnCpu;
+  const std::size_t task = is_gpu(device) ? kTaskOnGpu : kTaskOnCpu;
   std::vector<std::uint32_t> events(task);
   std::iota(events.begin(), events.end(), 0);
   std::vector<double> predictions(inputs.events * layout.outputs);
@@ -71,8 +71,7 @@ std::vector<double> predict_all(const models::Model& model, const data::Inputs& 
   };
 
   const cpu_set_t cores = platform::own_affinity();
-  const auto threads =
-      std::min<std::size_t>(device == protocol::Device::cuda ? 1 : CPU_COUNT(&cores), inputs.events / task + 1);
+  const auto threads = std::min<std::size_t>(is_gpu(device) ? 1 : CPU_COUNT(&cores), inputs.events / task + 1);
   std::vector<std::future<void>> helpers(threads - 1);
   for (auto& helper : helpers) helper = std::async(std::launch::async, work);
   work();

@@ -13,10 +13,6 @@
 namespace qrace::runtime {
 namespace {
 
-/// CUDA has eight hardware queues unless told otherwise. Neither number has been tuned on a GPU.
-constexpr int kGpuTrainers = 8;
-constexpr int kGpuCohort = 64;
-
 /// What the trainers refer to.
 struct SharedState {
   data::LoadedData data;
@@ -72,11 +68,14 @@ WorkerSetup set_up_worker(const protocol::Setup& setup, platform::Node& node) {
   const bool all_built_in = std::ranges::all_of(setup.families, is_built_in);
   const auto backend =
       devices::choose_backend(any_built_in ? setup.device : protocol::Device::cpu, node.placement.index);
-  const bool on_gpu = backend.device == protocol::Device::cuda;
   // A command may use all that its worker has.
-  const int usual_trainers = !all_built_in ? 1 : on_gpu ? kGpuTrainers : node.placement.cores;
-  const int trainers = setup.trainers > 0 ? static_cast<int>(setup.trainers) : usual_trainers;
-  if (all_built_in) worker.ready.cohort_size = setup.cohort_size > 0 ? setup.cohort_size : on_gpu ? kGpuCohort : 1;
+  const auto [trainers, cohort_size, slots, most_runs] =
+      all_built_in ? devices::capacity_of(backend, node.placement.cores, setup.trainers, setup.cohort_size)
+                   : devices::capacity_of(backend, 1, std::max(1U, setup.trainers), 1);
+  worker.ready.cohort_size = cohort_size;
+  worker.ready.slots = slots;
+  worker.ready.most_runs = most_runs;
+  if (is_gpu(backend.device)) context.device_clock = std::make_shared<families::SharedClock>();
   if (any_built_in) context.engines = devices::open_device(backend, *context.data, trainers);
   context.worker_on_node = node.placement.index;
   context.cores = std::max(1, node.placement.cores / trainers);

@@ -23,7 +23,7 @@ INLINE int thread() { return (threadIdx.x + block_state().zero) % kThreads; }
 INLINE int warp() { return unsigned(thread()) / 32; }
 INLINE int lane() { return thread() & 31; }
 INLINE int group() { return unsigned(lane()) / 4; }  ///< PTX's groupID.
-INLINE int member() { return thread() & 3; }          ///< PTX's threadID_in_group.
+INLINE int member() { return thread() & 3; }         ///< PTX's threadID_in_group.
 
 struct Memory {
   float* workspace;

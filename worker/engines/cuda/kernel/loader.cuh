@@ -91,11 +91,11 @@ struct Loader {
   }
 
   static INLINE void load_labels(Memory memory, const Tables& tables, unsigned event) {
-    const float* weights = tables.event_weights.get();
+    const auto weights = tables.event_weights;
     for (int i = kSharers - 1 - sharer(); i <= kGraph.targets; i += kSharers) {
       memory.at<kGraph.labels>()[i * Threads::kEvents + Threads::event()] =
           i < kGraph.targets ? tables.targets.get()[Bits(event) * kGraph.targets + i]
-          : weights          ? weights[event]
+          : weights.address  ? weights.get()[event]
                              : 1;
     }
   }
