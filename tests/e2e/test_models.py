@@ -176,7 +176,13 @@ def test_predictions_need_no_targets_and_do_not_depend_on_cores_or_format(folder
     alone = predict(folder, "new.h5", "--inputs", "cells", preexec_fn=lambda: os.sched_setaffinity(0, one_core))
     assert np.array_equal(alone["predictions"], values)
     result = qrace_json("predict", "model.h5", "new.h5", "--inputs", "cells", "--out", "out.CSV", cwd=folder)
-    assert result == {"out": "out.CSV", "events": 5000, "columns": ["energy"]}
+    assert result == {
+        "out": "out.CSV",
+        "events": 5000,
+        "columns": ["energy"],
+        "files": ["new.h5"],
+        "file_events": [5000],
+    }
     assert np.array_equal(np.loadtxt(folder / "out.CSV", skiprows=1), values)
 
 
