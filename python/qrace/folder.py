@@ -19,7 +19,7 @@ FINGERPRINT = "function.json"
 PARAMETERS = "parameters.json"
 EXTENSIONS = "extensions.json"
 # It is part of every candidate's identity, and the program fingerprints the files that it names. So what depends on
-# the machine stands in a file that it does not name.
+# the machine stands in a file that it does not name. Reports know a function by it: see describe_parameters.
 COMMAND = ["sh", "serve.sh", FINGERPRINT]
 SERVE_SCRIPT = """\
 # Serves the function whose fingerprint is in the file $1, with the Python that python.sh names.

@@ -69,7 +69,12 @@ std::string loss_name(const study::Study& study) {
 
 std::string describe_parameters(const Json& parameters) {
   std::vector<std::string> phrases;
+  // The keys by which the Python package serves a function say nothing of the candidate.
+  const bool is_function =
+      parameters.contains("command") && parameters["command"] == Json::array({"sh", "serve.sh", "function.json"});
+  if (is_function) phrases.emplace_back("Python function");
   for (const auto& [key, value] : parameters.items()) {
+    if (is_function && (key == "command" || key == "family" || key == "persistent" || key == "predicts")) continue;
     // A network is known by its layers.
     phrases.insert(key == "layers" ? phrases.begin() : phrases.end(),
                    key == "layers" ? describe_value(value) : fmt::format("{} {}", key, describe_value(value)));
