@@ -30,9 +30,9 @@ def close(values, expected):
 def test_columns_give_targets_scalars_and_weights(folder):
     momentum = DATA["momentum"]
     targets = ["momentum[1:]", "norm(momentum)", "sum(volume[1])"]
-    data = load(folder, target=targets, scalars=["momentum", "energy"], weight="good")
+    data = load(folder, target=targets, scalars=["momentum[0]", "energy"], weight="good")
     close(data["targets"], np.c_[momentum[:, 1:], np.linalg.norm(momentum, axis=1), DATA["volume"][:, 1].sum((1, 2))])
-    close(data["scalars"], np.c_[momentum, DATA["energy"]])
+    close(data["scalars"], np.c_[momentum[:, 0], DATA["energy"]])
     close(data["weights"], DATA["good"])
     assert data["outputs"] == 4
 
@@ -101,7 +101,7 @@ def test_a_file_sorted_by_energy_gives_a_fair_test_set(tmp_path):
 
 
 def test_a_test_file_is_never_trained_on(folder):
-    write_file(folder / "test.h5", showers(20))
+    write_file(folder / "test.h5", {name: values + 1 for name, values in showers(20).items()})
     data = load(folder, test_path="test.h5", holdout_size=10)
     assert data["test"] == list(range(EVENTS, EVENTS + 20))
     assert sorted(data["pool"] + data["holdout"]) == list(range(EVENTS))
@@ -110,7 +110,7 @@ def test_a_test_file_is_never_trained_on(folder):
 
 def test_the_resolved_table_gives_the_same_data(folder):
     first = load(folder, target="pdg", loss="Cross_Entropy", shape=[42.0], cell_scaling="LOG", cut="energy > 22")
-    again = load(folder, **first["settings"]["data"])
+    again = load(folder, **{key: value for key, value in first["settings"]["data"].items() if key != "split_version"})
     assert (again["settings"], again["cells"], again["pool"]) == (first["settings"], first["cells"], first["pool"])
 
 

@@ -44,7 +44,7 @@ def train_once(folder, candidate=NETWORK, **data):
         found = {name: column[0] for name, column in file["metrics"].items()} | {data["metric"]: file["runs/loss"][0]}
         kinds = list(file["records/kind"].asstr()[:])
         summary = json.loads(file["records/body"][kinds.index("data")])
-        outputs = {name: column[:].astype("f8") for name, column in predicted.items()}
+        outputs = predicted["predictions" if "predictions" in predicted else "probabilities"][:].astype("f8")
         return found, file["profiles/value"][:], summary, probe(study, "values"), outputs
 
 
@@ -73,7 +73,7 @@ def masks(column):
     return [(low <= column) & (column < high) for low, high in itertools.pairwise(EDGES)]
 
 
-@pytest.mark.parametrize(("candidate", "weighted"), [(NETWORK, True), (BOOSTED, False)])
+@pytest.mark.parametrize(("candidate", "weighted"), [(NETWORK, True), (BOOSTED, False)], ids=["network", "vpboost"])
 def test_metrics_of_residuals_agree_with_numpy(tmp_path, events, candidate, weighted):
     plain = {f"{kind}_{one.__name__}": one for kind in ("absolute", "relative") for one in (sigma_eff, iqr, bias)}
     plain |= {"rmse": rmse, "relative_rmse": rmse}
@@ -84,7 +84,7 @@ def test_metrics_of_residuals_agree_with_numpy(tmp_path, events, candidate, weig
     )
     test = split["test"]
     truth, weights = events["energy"][test], events["weight"][test] if weighted else np.ones(len(test))
-    errors = outputs["predictions"].ravel()[test] - truth
+    errors = outputs.ravel()[test] - truth
     for name, statistic in plain.items():
         values = errors / truth if name.startswith("relative") else errors
         by_bin = [statistic(values[mask], weights[mask]) for mask in masks(events["angle"][test])]
@@ -109,7 +109,7 @@ def test_metrics_of_a_classifier_agree_with_scikit_learn(tmp_path, events, loss)
     keys = {"target": "label", "loss": loss, "metric": "auc", "weight": "weight", "bin_by": "angle", "bins": EDGES}
     found, profile, summary, split, outputs = train_once(tmp_path, extra_metrics=names, **keys)
     test = split["test"]
-    signal, weights, scores = events["label"][test] == 22, events["weight"][test], outputs["probabilities"][test, 1]
+    signal, weights, scores = events["label"][test] == 22, events["weight"][test], outputs[test, 1]
 
     def auc(mask=...):
         return roc_auc_score(signal[mask], scores[mask], sample_weight=weights[mask])
