@@ -131,7 +131,7 @@ def test_metrics_of_a_classifier_agree_with_scikit_learn(tmp_path, events, loss)
 
 @pytest.mark.usefixtures("events")
 def test_the_highest_auc_wins_and_its_bound_on_new_events_is_below_it(tmp_path):
-    rest = "[race]\nconfirm_runs = 40\n" + NETWORK.replace("0.03", "[1e-6, 0.03]")
+    rest = "[race]\nconfirm_runs = 40\n" + NETWORK.replace("0.03", "[1e-6, 0.03]").replace("= 3", "= 12")
     study = write_study(tmp_path, rest, target="label", loss="logistic", metric="auc", train_size=600)
     result = qrace_json("run", study, "--log", tmp_path / "run.h5")
     assert result["parameters"]["learning_rate"] == 0.03 and result["loss_bound"] > 0.75

@@ -82,12 +82,12 @@ def test_the_winner_is_confirmed_once_and_alike_on_any_ranks(tmp_path):
         body = json.dumps(found | {"loss_bound": 0.4})
         file["records/body"][row] = body
         file["records/body_checksum"][row] = zlib.crc32(body.encode())
-    logs.reseal(log)
+        logs.reseal(file)
     assert "bound for new events is logged as 0.4" in qrace("verify", log, status=1).stdout
 
 
 def test_a_killed_confirmation_resumes_to_the_same_result(tmp_path):
-    study, log = small_race(tmp_path, "confirm_runs = 3000")
+    study, log = small_race(tmp_path, "confirm_runs = 400", NETWORK.replace("epochs = 8", "epochs = 200"))
     command = ["qrace", "run", study, "--log", log, "--trainers", "1"]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as race:
         races.wait_for(lambda: any(b"confirmation_runs" in part.read_bytes() for part in races.segments(log)))
@@ -95,7 +95,7 @@ def test_a_killed_confirmation_resumes_to_the_same_result(tmp_path):
     stopped = qrace_json("status", log)
     assert stopped["new_events"] is None and "finish the winner's confirmation" in statement(stopped)
     resumed = qrace_json("run", study, "--log", log)["new_events"]
-    assert sum(len(body["number"]) for body in records(log, "confirmation_runs")) == 3000
+    assert sum(len(body["number"]) for body in records(log, "confirmation_runs")) == 400
     assert resumed == qrace_json("run", study, "--log", tmp_path / "whole.h5")["new_events"]
 
 
