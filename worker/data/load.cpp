@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdio>
 #include <cstring>
 #include <limits>
 #include <memory>
@@ -196,6 +197,12 @@ void divide_events(const Survey& survey, const DataSpec& spec, Seed seed, const 
     check_targets_hidden(survey, spec, block.view());
     originals = find_originals(block.view());
     check_test_files(survey, originals);
+  }
+  std::size_t copies = 0;
+  for (std::size_t event = 0; event < originals.size(); ++event) copies += originals[event] != event;
+  if (copies > 0) {
+    fmt::print(stderr, "qrace: {} of the {} are exact copies of others, and stay on their side of the split\n",
+               with_commas(copies), counted(originals.size(), "event"));
   }
   const auto [pool, test, holdout] = split_events(survey, originals, seed);
   auto next = block.lists.begin();
