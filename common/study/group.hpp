@@ -7,7 +7,7 @@
 #include "common/study/candidate.hpp"
 #include "common/study/race_config.hpp"
 
-// How a race's risk of a false certificate is shared out. See "Groups" in docs/theory.md.
+// How a race's risk of a false certificate is shared out. See docs/theory-search.md.
 namespace qrace::study {
 
 /// The candidates that joined a race together: at its start, or in one extension. They stand for a space, of which

@@ -54,10 +54,9 @@ std::vector<study::Candidate> propose(const study::Study& study, const Standing&
 
 void supply_proposals(Race& race, LogWriter& writer) {
   while (const auto count = race.wanted_proposals()) {
-    const study::Study& study = writer.log().study;
-    const auto proposals = propose(study, race.standing(), count);
+    const auto proposals = propose(writer.log().study, race.standing(), count);
     writer.append(Record{.kind = std::string(kProposalsRecord), .added = proposals});
-    race.add_proposals(study::costs_of(study.config.guarantee, proposals));
+    race.add_proposals();
   }
 }
 

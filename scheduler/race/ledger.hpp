@@ -65,7 +65,6 @@ class Ledger {
   /// The places for proposals that are still empty.
   std::uint32_t vacancies() const { return states_.size() - size_; }
   void admit(std::uint32_t proposals) { size_ += proposals; }
-  void add_costs(std::span<const double> costs) { costs_.insert(costs_.end(), costs.begin(), costs.end()); }
 
   /// Counts the candidate's next instance.
   void count(std::uint32_t candidate, RunLoss loss, std::uint32_t round);

@@ -282,9 +282,8 @@ bool Race::record(RunId run, RunLoss loss) {
 
 std::uint32_t Race::wanted_proposals() const { return state_->wanted_proposals; }
 
-void Race::add_proposals(std::span<const double> costs) {
+void Race::add_proposals() {
   state_->known += std::exchange(state_->wanted_proposals, 0);
-  state_->ledger.add_costs(costs);
   state_->advance();
 }
 

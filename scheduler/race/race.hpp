@@ -44,8 +44,8 @@ class Race {
   /// from its standing now does not depend on timing.
   std::uint32_t wanted_proposals() const;
 
-  /// Adds that many candidates at the end. Under `cheapest`, `costs` has one for each.
-  void add_proposals(std::span<const double> costs = {});
+  /// Adds that many candidates at the end.
+  void add_proposals();
 
   /// Whether the current round still asks for a run that is not counted yet.
   bool needs(RunId run) const;

@@ -5,7 +5,7 @@
 namespace qrace {
 
 /// The keys of a race's JSON that say what was searched, and what is certified beyond the winner: "confidence",
-/// "space", "proposals", "places" and "cheapest". docs/rules.md describes them.
+/// "space", "proposals", "places" and "cheapest". docs/search.md describes them.
 Json search_json(const Log& log);
 
 }  // namespace qrace

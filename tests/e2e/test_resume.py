@@ -105,7 +105,7 @@ def test_status_is_safe_at_any_moment(tmp_path, log):
     ("change", "named"),
     [
         ({"head": "seed = 2"}, "seed was 1 and is now 2"),
-        ({"head": "[guarantee]\ntolerance = 0.2"}, "guarantee.tolerance was 0.01 and is now 0.2"),
+        ({"head": "[guarantee]\nconfidence = 0.9"}, "guarantee.confidence was 0.95 and is now 0.9"),
         ({"head": "[race]\nrun_timeout = 9"}, "race.run_timeout was not set and is now 9"),
         ({"spread": [0.02, 0.3]}, "lost 12 candidates and gained 12 (the first: spread was 0.1 and is now 0.3)"),
         ({"spread": 0.02}, "lost 12 candidates and gained 0"),

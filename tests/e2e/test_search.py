@@ -1,13 +1,14 @@
 """Races over sampled spaces, races that change, and races with more than one answer."""
 
 import json
+import shutil
 import subprocess
 import sys
 
 import h5py
 import pytest
 import races
-from program import ROOT, qrace_json, synthetic
+from program import ROOT, SHOWERS, qrace_json, synthetic
 
 CONTINUOUS = """[guarantee]
 top_share = 0.05
@@ -147,3 +148,17 @@ def test_the_coin_passes_an_independent_check(tmp_path):
     with h5py.File(tmp_path / "study.h5") as file:
         assert 400 < (file["candidates/runs"][:] == 1).sum() < 700
     assert checked_independently(tmp_path / "study.h5")
+
+
+def test_extending_a_race_without_a_reserve_states_the_larger_risk(tmp_path):
+    log = shutil.copy(ROOT / "tests/stored/finished-1.h5", tmp_path)
+    (tmp_path / "showers.h5").symlink_to(SHOWERS)
+    before = seeds(log)
+    study = written(
+        tmp_path, (ROOT / "tests/stored/race-1.toml").read_text().replace("0.001, 0.03", "0.001, 0.03, 1e-5")
+    )
+    result = qrace_json("run", study, "--log", log, "--extend")
+    assert (result["status"], result["candidates"], result["confidence"]) == ("certified", 6, 0.945)
+    assert "94.5% confidence" in result["headline"]
+    assert before < seeds(log)
+    assert qrace_json("verify", log)["verified"]
