@@ -89,12 +89,26 @@ def bounds(losses: Iterable[float], floor_rank: Sequence[int], ceiling_rank: Seq
     return floor, ceiling
 
 
+def read_failures(log: h5py.File) -> tuple[set[tuple[int, int]], set[int]]:
+    """The runs that have failed once, which ceilings read as infinite, and the candidates that are set aside."""
+    failed: set[tuple[int, int]] = set()
+    set_aside: set[int] = set()
+    records = zip(log["records/kind"], log["records/body"], strict=True) if "records" in log else []
+    for body in (json.loads(text) for kind, text in records if kind == b"failures"):
+        failed |= {(run["candidate"], run["instance"]) for run in body.get("failed", [])}
+        failed -= {(run["candidate"], run["instance"]) for run in body.get("excused", [])}
+        set_aside -= set(body.get("restored", []))
+        set_aside |= {each["candidate"] for each in body.get("set_aside", [])}
+    return failed, set_aside
+
+
 def main() -> None:
     with h5py.File(sys.argv[1], locking=False) as log:
         claim = dict(log["certificate"].attrs)
         tables = read_tables(log["certificate"])
         runs = pd.DataFrame({name: log["runs"][name][:] for name in ("candidate", "instance", "loss", "counted")})
         count = len(log["candidates/name"])
+        failed, set_aside = read_failures(log)
         whole = {"first": 0, "size": count, "space": count, "draws": count}
         only_group = whole | dict.fromkeys(("repeats", "places", "coin", "salt"), 0)  # That of format 1.
         groups = json.loads(log["study"].attrs.get("groups", json.dumps([only_group])))
@@ -117,7 +131,11 @@ def main() -> None:
         floor_rank, ceiling_rank = tables_of[number][int(candidate - group["first"] < group["repeats"])]
         if shows_heads(group, int(candidate)):
             floor_rank = [0, 1, *floor_rank[2:]]
-        floors[candidate], ceilings[candidate] = bounds(sign * own["loss"], floor_rank, ceiling_rank)
+        losses = sign * own["loss"]
+        at_worst = [math.inf if (candidate, i) in failed else loss for i, loss in enumerate(losses)]
+        floors[candidate] = bounds(losses, floor_rank, ceiling_rank)[0]
+        ceilings[candidate] = bounds(at_worst, floor_rank, ceiling_rank)[1]
+    floors[list(set_aside)] = math.inf
 
     winner, bound = claim["winner"], sign * claim["loss_bound"]
     floor = (floors if terms["tight_bound"] else np.delete(floors, winner)).min(initial=math.inf)

@@ -7,7 +7,7 @@ import sys
 
 import h5py
 import pytest
-from program import qrace, qrace_json
+from program import ROOT, qrace, qrace_json
 from races import mpirun
 
 # A level's losses lie within 1% above it, so only level 1 may be certified.
@@ -52,6 +52,7 @@ def test_a_candidate_that_fails_at_first_is_tried_again_before_the_end(folder):
     result = qrace_json("run", "s.toml")
     assert_the_best_won(result)
     assert any("No space left" in caution for caution in result["cautions"])
+    subprocess.run([sys.executable, ROOT / "examples/analysis/check_certificate.py", "s.log.h5"], check=True)
 
 
 def test_a_candidate_that_never_works_is_listed_everywhere(folder):
