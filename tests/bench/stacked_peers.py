@@ -1,18 +1,24 @@
 """PyTorch on any device, training one instance at a time or many at once. Only the steps are timed."""
 
 import copy
+import math
+import multiprocessing
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import h5py
 import torch
 from pytorch_network import extras_of
-from real_races import SHOWERS
 from torch import Tensor, nn
-from training_speed import Case
+from training_speed import SHAPES, Case
 
 WARM_UP_STEPS = 3
+# Of a stacked step. More gain nothing on the paper's models.
+CELLS_A_STEP = 256 * 64 * 15 * 15
 
 
 class Product(nn.Module):
@@ -39,17 +45,18 @@ class Stacking:
 
 
 class Peers:
-    """Each method returns training samples a second. All use fused AdamW, which is PyTorch's fastest Adam."""
+    """Makes steps to time. All use fused AdamW, which is PyTorch's fastest Adam."""
 
-    def __init__(self, device: str, seconds: float) -> None:
+    def __init__(self, device: str, seconds: float, events: Path, inputs: str) -> None:
         self.device, self.seconds = device, seconds
-        with h5py.File(SHOWERS) as file:
-            cells, energy = (torch.from_numpy(file[name][:]).float().unsqueeze(1) for name in ("deposits", "energy"))
+        with h5py.File(events) as file:
+            cells, energy = torch.from_numpy(file[inputs][:]), torch.from_numpy(file["energy"][:]).unsqueeze(1)
         extras = extras_of(cells, torch.zeros(len(cells), 0))
         self.tables = [
             values.to(device) for values in (cells / cells.std(), extras / extras.std(0), energy / energy.mean())
         ]
         torch.backends.cudnn.benchmark = True
+        torch.set_float32_matmul_precision("high")
 
     def loss(self, predict: Callable[..., Tensor], events: Tensor) -> Tensor:
         cells, extras, energy = (values[events] for values in self.tables)
@@ -93,22 +100,44 @@ class Peers:
         # The graph needs the tensors that `step` holds.
         return lambda: (graph.replay(), step)
 
-    def eager(self, case: Case) -> float:
+    def eager(self, case: Case) -> Callable[[], object]:
         network = case.network().to(self.device, memory_format=torch.channels_last)
-        return case.batch_size * self.steps_a_second(self.stepper(network, list(network.parameters()), case.batch_size))
+        return self.stepper(network, list(network.parameters()), case.batch_size)
 
-    def stacked(self, case: Case, stacking: Stacking) -> float:
-        networks = [case.network() for _ in range(stacking.members)]
-        for network in networks:
-            if stacking.products:
-                network.grid = nn.Sequential(*(Product(m) if isinstance(m, nn.Conv2d) else m for m in network.grid))
-            network.to(self.device)
-        parameters, _ = torch.func.stack_module_state(networks)
-        skeleton = copy.deepcopy(networks[0]).to("meta")
+    def stacked(self, case: Case, stacking: Stacking) -> Callable[[], object]:
+        network = case.network()
+        if stacking.products:
+            network.grid = nn.Sequential(*(Product(m) if isinstance(m, nn.Conv2d) else m for m in network.grid))
+        parameters, _ = torch.func.stack_module_state([network.to(self.device)] * stacking.members)
+        skeleton = copy.deepcopy(network).to("meta")
         predict = torch.vmap(lambda own, *inputs: torch.func.functional_call(skeleton, own, inputs))
         if stacking.compiled:
-            torch.compiler.reset()
             predict = torch.compile(predict, dynamic=False)
         shape = (stacking.members, case.batch_size)
         step = self.stepper(lambda *inputs: predict(parameters, *inputs), list(parameters.values()), *shape)
-        return stacking.members * case.batch_size * self.steps_a_second(self.graphed(step))
+        return self.graphed(step)
+
+
+def time_case(case: Case, events: Path, device: str, all_ready: Any, turn: Any) -> tuple[float, float, str]:
+    """Compiles beside the other cases, and then times alone."""
+    on_gpu = device == "cuda"
+    members = max(2, CELLS_A_STEP // math.prod(SHAPES[case.inputs]) // case.batch_size) if on_gpu else 2
+    try:
+        peers = Peers(device, 0.3 if on_gpu else 0.01, events, case.inputs)
+        stackings = [
+            Stacking(members, products, compiled) for compiled in {False, on_gpu} for products in (False, True)
+        ]
+        steps = [(str(stacking), peers.stacked(case, stacking)) for stacking in stackings]
+    finally:
+        all_ready.wait()
+    with turn:
+        eager = case.batch_size * peers.steps_a_second(peers.eager(case))
+        return eager, *max((members * case.batch_size * peers.steps_a_second(step), name) for name, step in steps)
+
+
+def time_peers(cases: list[Case], events: Path, device: str) -> list[tuple[float, float, str]]:
+    """For each case, the samples a second of eager PyTorch and of the best stacked one, and the name of that."""
+    context = multiprocessing.get_context("spawn")
+    with context.Manager() as manager, ProcessPoolExecutor(len(cases), context) as pool:
+        shared = events, device, manager.Barrier(len(cases)), manager.Lock()
+        return [timing.result() for timing in [pool.submit(time_case, case, *shared) for case in cases]]
