@@ -42,7 +42,7 @@ def disturb(box: Sandbox, script: str, study: Path) -> dict[str, str]:
 def main() -> None:
     script = sys.argv[1] if len(sys.argv) > 1 else "cpu-srun.sbatch"
     with slurm(three_nodes=True, SlurmdTimeout=15, KillWait=5) as box, tempfile.TemporaryDirectory() as name:
-        study = write_study(Path(name), seconds=0.8)
+        study = write_study(Path(name), seconds=2.0)
         try:
             job = disturb(box, script, study)
         finally:
