@@ -2,6 +2,8 @@
 
 import shutil
 
+import h5py
+import numpy as np
 import pytest
 from program import ROOT, SHOWERS, qrace, qrace_json
 from races import stored_results
@@ -29,3 +31,32 @@ def test_killed_race_of_format_1_resumes(stored):
     assert qrace_json("run", stored / "race-1.toml", "--log", log)["status"] == "certified"
     assert known.items() <= stored_results(log).items()
     assert qrace_json("verify", log)["verified"]
+
+
+def test_finished_log_of_format_2_opens_whole(stored):
+    result = qrace_json("verify", stored / "finished-2.h5")
+    assert (result["verified"], result["winner"], result["runs_trained"]) == (True, "w2ww2g5dkh", 72)
+    assert result["loss_bound"] == 0.3589708124865761
+    assert result["new_events"]["loss_bound"] == pytest.approx(0.3848544751849334)
+    assert "1 candidate added" in qrace("status", stored / "finished-2.h5").stdout
+    qrace("report", stored / "finished-2.h5", "--html", stored / "report.html")
+    assert qrace_json("run", stored / "race-2.toml", "--log", stored / "finished-2.h5")["runs_trained"] == 72
+
+
+def test_killed_race_of_format_2_resumes_with_its_metrics(stored):
+    log = stored / "killed-2.h5"
+    known = stored_results(log)
+    assert qrace_json("status", log)["runs_trained"] == len(known) == 7
+    result = qrace_json("run", stored / "scores-2.toml", "--log", log)
+    assert (result["status"], result["parameters"]["level"]) == ("certified", 3)
+    # The journal holds losses, and the log the scores that they are the negatives of.
+    assert {run: (-loss, *rest) for run, (loss, *rest) in known.items()}.items() <= stored_results(log).items()
+    with h5py.File(log) as file:
+        assert file["metrics/val%2Flevel"][:].tolist() == np.floor(file["runs/loss"]).tolist()
+    assert qrace_json("verify", log)["verified"]
+
+
+def test_model_of_format_2_predicts_as_it_did(stored):
+    qrace("predict", stored / "model-2.h5", stored / "model-2-events.h5", "--out", stored / "out.h5")
+    with h5py.File(stored / "out.h5") as now, h5py.File(stored / "model-2-events.h5") as then:
+        np.testing.assert_allclose(now["predictions"][:], then["predictions"][:], rtol=1e-4)
