@@ -62,6 +62,11 @@ Block::Block(Json table, const std::vector<std::string>& keys, CandidateReader r
       for (const auto& text : own.texts("exclude")) exclusions.push_back(parse_condition(text, "exclude"));
     }
     const Json command = own.has(kCommandKey) ? own.any(kCommandKey) : Json();
+    // Passed to a trainer as a parameter, it would have the race pick the worst score.
+    if (table_.value("direction", Json()) == "maximize" &&
+        json_text(command).find("{direction}") == std::string::npos) {
+      throw SettingError("direction", R"(direction = "maximize" belongs in [guarantee]; move it there)");
+    }
     std::vector<Axis> axes;
     for (const auto& key : keys) {
       if (!own.resolved().contains(key)) axes.push_back(read_axis(key, table_[key]));

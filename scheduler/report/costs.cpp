@@ -26,7 +26,8 @@ std::string cost_sentence(const Log& log) {
   for (const auto& cost : other_costs(log)) {
     phrases.push_back(fmt::format("{} for {}", with_commas(cost.runs), describe_procedure(cost)));
   }
-  return fmt::format("{}{}. Methods that prove nothing would take {}", counted(log.standing.summary.runs, "training"),
+  return fmt::format("{}{}. On the same candidates, methods that prove nothing would take {}",
+                     counted(log.standing.summary.runs, "training"),
                      is_final(log.standing.summary.status) ? "" : " so far", fmt::join(phrases, " and "));
 }
 

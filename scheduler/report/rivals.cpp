@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/math/distributions/binomial.hpp>
 
+#include "scheduler/log/growth.hpp"
 #include "scheduler/race/verdict.hpp"
 #include "scheduler/report/wording.hpp"
 
@@ -25,6 +26,8 @@ struct Holder {
   double score;
   double median;
   double bound;
+  double worst;
+  double runs;
 };
 
 Relation relation_of(const study::Guarantee& guarantee, const Holder& holder, const CandidateStanding& rival,
@@ -37,7 +40,9 @@ Relation relation_of(const study::Guarantee& guarantee, const Holder& holder, co
   }
   const auto is_beaten = [&](double loss) { return beats(holder.score, loss); };
   const bool worse = std::ranges::all_of(losses, is_beaten) || clearly_often(losses, 1 - guarantee.quantile, is_beaten);
-  return worse ? Relation::worse : Relation::tied;
+  const auto is_unlike = [&](double loss) { return beats(holder.worst, loss); };
+  const bool has_outliers = is_beaten(rival.score) && clearly_often(losses, 1 / (holder.runs + 1), is_unlike);
+  return worse || has_outliers ? Relation::worse : Relation::tied;
 }
 
 }  // namespace
@@ -47,12 +52,26 @@ std::vector<Relation> relate(const Log& log, std::span<const std::vector<double>
   if (!has_bound(log)) return relations;
   const auto& standings = log.standing.candidates;
   const auto front = *log.standing.summary.winner;
-  const Holder holder{standings[front].score, sample_quantile(losses[front], 0.5), log.standing.summary.loss_bound};
+  const Holder holder{standings[front].score, sample_quantile(losses[front], 0.5), log.standing.summary.loss_bound,
+                      std::ranges::max(losses[front]), static_cast<double>(losses[front].size())};
   for (std::size_t candidate = 0; candidate < losses.size(); ++candidate) {
     if (candidate == front || losses[candidate].empty()) continue;
     relations[candidate] = relation_of(log.study.config.guarantee, holder, standings[candidate], losses[candidate]);
   }
   return relations;
+}
+
+std::map<std::uint32_t, std::string> distinctions(const Log& log) {
+  std::map<std::uint32_t, std::string> titles;
+  if (log.standing.summary.status != Status::certified) return titles;
+  const auto podium = podium_of(log);
+  for (std::size_t place = 1; place < podium.places.size(); ++place) {
+    titles[podium.places[place]] = fmt::format("place {}", place + 1);
+  }
+  if (!log.study.config.guarantee.cheapest.empty() && podium.holder && podium.holder != front_runner(log)) {
+    titles.try_emplace(*podium.holder, "cheapest");
+  }
+  return titles;
 }
 
 }  // namespace qrace

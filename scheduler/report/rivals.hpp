@@ -1,7 +1,10 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
+#include <map>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -23,5 +26,8 @@ constexpr std::string_view name_of(Relation relation) { return kRelationNames[st
 
 /// Each candidate's relation, from their counted losses.
 std::vector<Relation> relate(const Log& log, std::span<const std::vector<double>> losses);
+
+/// What is certified of candidates other than the winner: "place 2", "cheapest".
+std::map<std::uint32_t, std::string> distinctions(const Log& log);
 
 }  // namespace qrace

@@ -50,12 +50,16 @@ std::optional<Figure> bounds_figure(const Digest& digest) {
   if (const auto target = guarantee.target_loss) {
     plot.line(std::to_array<Point>({{0, *target}, {1.03 * rounds.size(), *target}}), {kGreen, "target", 1.4});
   }
-  return Figure{"bounds", "The gap closes",
-                fmt::format("The leader's {} is no worse than the bound, and no candidate's {} is better than the best "
-                            "possible. Both hold at every moment, at {} confidence, and the race ends when they meet "
-                            "within the tolerance. The threshold only decides whom to train next.",
-                            criterion_name(guarantee), rival_criterion_name(guarantee), percent(guarantee.confidence)),
-                std::move(plot)};
+  return Figure{
+      "bounds", "The gap closes",
+      fmt::format("The leader's {} is no worse than the bound, and {} a {} better than the best "
+                  "possible. Both hold at every moment, at {} confidence, and the race ends when they meet "
+                  "within the tolerance. The threshold only decides whom to train next.",
+                  criterion_name(guarantee),
+                  guarantee.top_share > 0 ? fmt::format("less than {} of the space has", percent(guarantee.top_share))
+                                          : "no candidate has",
+                  rival_criterion_name(guarantee), percent(study::confidence_of(log.study))),
+      std::move(plot)};
 }
 
 std::optional<Figure> survivors_figure(const Digest& digest) {

@@ -2,6 +2,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/split.hpp>
+#include <iterator>
 #include <set>
 
 #include "scheduler/report/figures/figures.hpp"
@@ -11,11 +14,30 @@
 namespace qrace {
 namespace {
 
+constexpr std::size_t kLongestValue = 24;
+
 /// The value that the trainer got, where the axis has a template.
 const Json& resolved(const Digest& digest, const ParameterColumn& axis, std::uint32_t candidate) {
   const auto& parameters = digest.columns.parameters;
   const auto found = std::ranges::find(parameters, axis.key, &ParameterColumn::key);
   return (found == parameters.end() || found->value_of(candidate).is_null() ? axis : *found).value_of(candidate);
+}
+
+/// The words of `text` between those that it shares with `other` at either end: "… +sum …".
+std::string changed_words(const std::string& text, const std::string& other) {
+  std::vector<std::string> own;
+  std::vector<std::string> theirs;
+  boost::split(own, text, boost::is_space());
+  boost::split(theirs, other, boost::is_space());
+  const auto [own_begin, their_begin] = std::mismatch(own.begin(), own.end(), theirs.begin(), theirs.end());
+  const auto [own_end, their_end] = std::mismatch(own.rbegin(), std::reverse_iterator(own_begin), theirs.rbegin(),
+                                                  std::reverse_iterator(their_begin));
+  if (own_begin == own_end.base()) {
+    return their_begin == their_end.base() ? text
+                                           : fmt::format("without {}", fmt::join(their_begin, their_end.base(), " "));
+  }
+  return fmt::format("{}{}{}", own_begin == own.begin() ? "" : "… ", fmt::join(own_begin, own_end.base(), " "),
+                     own_end == own.rbegin() ? "" : " …");
 }
 
 }  // namespace
@@ -34,41 +56,34 @@ std::string describe_axes(const Digest& digest, std::uint32_t candidate, const P
 }
 
 Names name_by_difference(const Digest& digest, std::span<const std::uint32_t> candidates) {
-  std::vector<const ParameterColumn*> telling;
-  std::vector<std::string_view> keys;
-  for (const auto& axis : digest.columns.axes) {
-    const auto differs = [&](std::uint32_t candidate) {
-      return axis.level_of[candidate] != axis.level_of[candidates[0]];
-    };
-    if (std::ranges::none_of(candidates, differs)) continue;
-    telling.push_back(&axis);
-    keys.push_back(axis.key);
-  }
-  const auto label_all = [&](bool with_keys) {
-    std::vector<std::string> labels;
-    for (const auto candidate : candidates) {
-      std::vector<std::string> parts;
-      for (const auto* axis : telling) {
-        const auto& value = resolved(digest, *axis, candidate);
-        if (value.is_null() && with_keys) continue;
-        const auto text = value.is_null() ? "–" : label_of(value);
-        parts.push_back(with_keys && axis->key != "layers" ? fmt::format("{} {}", axis->key, text) : text);
+  const auto first = candidates[0];
+  const auto name_of = [&](std::uint32_t candidate) { return digest.log.study.candidates[candidate].name; };
+  const auto label = [&](std::uint32_t candidate, std::span<const std::uint32_t> others) {
+    std::vector<std::string> parts;
+    for (const auto& axis : digest.columns.axes) {
+      const auto differs = [&](std::uint32_t other) { return axis.level_of[other] != axis.level_of[candidate]; };
+      if (std::ranges::none_of(others, differs) || axis.value_of(candidate).is_null()) continue;
+      auto text = label_of(resolved(digest, axis, candidate));
+      if (candidate != first && text.size() > kLongestValue) {
+        text = changed_words(text, label_of(resolved(digest, axis, first)));
       }
-      labels.push_back(fmt::format("{}", fmt::join(parts, ", ")));
+      parts.push_back(fmt::format("{} {}", axis.key, text));
     }
-    return labels;
+    return fmt::format("{}", fmt::join(parts, ", "));
   };
 
-  Names names{label_all(true)};
-  if (std::ranges::any_of(names.labels, [](const std::string& label) { return label.size() > kLongestLabel; })) {
-    names = {label_all(false), fmt::format(" Labels give {}.", fmt::join(keys, ", "))};
-  }
-  std::set<std::string> distinct;
-  for (const auto& label : names.labels) distinct.insert(shortened(label, kLongestLabel));
-  if (distinct.size() == candidates.size() && !distinct.contains("")) return names;
-  for (std::size_t i = 0; i < candidates.size(); ++i) {
-    auto& label = names.labels[i];
-    label = digest.log.study.candidates[candidates[i]].name + (label.empty() ? "" : ": " + label);
+  Names names{{label(first, candidates)}, " Rivals are named by how they differ from the first."};
+  if (names.labels[0].empty() || names.labels[0].size() > kLongestLabel) names.labels[0] = name_of(first);
+  for (const auto rival : candidates.subspan(1)) names.labels.push_back(label(rival, candidates.first(1)));
+  std::multiset<std::string> shown;
+  for (const auto& text : names.labels) shown.insert(shortened(text, kLongestLabel));
+  for (std::size_t i = 1; i < candidates.size(); ++i) {
+    auto& text = names.labels[i];
+    if (text.empty()) {
+      text = name_of(candidates[i]);
+    } else if (shown.count(shortened(text, kLongestLabel)) > 1) {
+      text = fmt::format("{}: {}", name_of(candidates[i]), text);
+    }
   }
   return names;
 }

@@ -80,7 +80,7 @@ std::string why_it_left(const Log& log, std::uint32_t candidate) {
     return std::strtod(format_loss(loss, rounding, digits_of(guarantee, loss)).c_str(), nullptr);
   };
   const bool is_plain = shown(standing.floor, Rounding::down) >= shown(log.standing.summary.loss_bound, Rounding::up);
-  return is_plain ? "cannot beat the bound" : "within the tolerance";
+  return is_plain ? "cannot beat the bound" : "could gain too little";
 }
 
 Json candidate_table(const Digest& digest) {
@@ -96,7 +96,8 @@ Json candidate_table(const Digest& digest) {
     });
   };
   table.add("name", false, [&](auto i) { return log.study.candidates[i].name; });
-  table.add("fate", false, [&](auto i) { return std::string(fate_name(log, i)); });
+  const auto titles = distinctions(log);
+  table.add("fate", false, [&](auto i) { return titles.contains(i) ? titles.at(i) : std::string(fate_name(log, i)); });
   if (has_bound(log)) {
     const auto relations = relate(log, digest.losses);
     table.add(fmt::format("beside {}", front_title(log)), false,
@@ -114,7 +115,7 @@ Json candidate_table(const Digest& digest) {
     add_losses(rival_criterion_name(guarantee) + " at best", Rounding::down,
                [&](auto i) { return standings[i].floor; });
   }
-  table.add("why it left", false, [&](auto i) { return why_it_left(log, i); });
+  table.add("why it left", false, [&](auto i) { return titles.contains(i) ? "" : why_it_left(log, i); });
   table.add("left in round", true,
             [&](auto i) { return fate_name(log, i) == "eliminated" ? std::to_string(standings[i].last_round) : ""; });
   add_measures(table, log);

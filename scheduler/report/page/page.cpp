@@ -4,6 +4,7 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <ctime>
 #include <map>
+#include <regex>
 
 #include "common/base/duration.hpp"
 #include "common/base/text.hpp"
@@ -23,12 +24,18 @@ namespace {
 
 constexpr std::size_t kMostNotes = 5;
 
+/// Escaped, with each `qrace command` as code.
+std::string with_code(const std::string& text) {
+  static const std::regex command("`(qrace[ a-z-]*)`");
+  return std::regex_replace(escaped(text), command, "<code>$1</code>");
+}
+
 std::string definitions(const std::vector<Statement>& statements) {
   std::string html = "<dl>\n";
   for (const auto& [label, text, cited] : statements) {
     if (text.empty()) continue;
     html += fmt::format("<dt{}>{}</dt><dd>{}</dd>\n", label == "caution" ? " class=\"caution\"" : "", escaped(label),
-                        escaped(text));
+                        with_code(text));
   }
   return html + "</dl>\n";
 }
@@ -80,8 +87,9 @@ std::vector<Statement> table_key(const Log& log) {
     key.push_back({"at worst", fmt::format("Its ceiling: its true {} is no worse. All of these hold together.",
                                            criterion_name(guarantee))});
     key.push_back({"at best", fmt::format("Its floor: its true {} is no better. These are not simultaneous intervals: "
-                                          "each holds on its own, and a few of many will be wrong.",
-                                          rival_criterion_name(guarantee))});
+                                          "each holds on its own, and {} may be wrong.",
+                                          rival_criterion_name(guarantee),
+                                          guarantee.top_share > 0 ? "a quarter of them" : "a few in a hundred")});
     key.push_back({"why it left",
                    fmt::format("A candidate is eliminated once its \"at best\" cannot beat the bound{}, or beats it by "
                                "at most the tolerance of {}. It may still be tied with the winner.",

@@ -128,6 +128,7 @@ function animateTable(section) {
   find(".next").onclick = () => show(first + ROWS_A_PAGE);
   section.classList.toggle("wide", columns.length > MOST_UPRIGHT_COLUMNS);
   addEventListener("beforeprint", () => {
+    for (const details of document.querySelectorAll("details")) details.open = true;
     show(0, MOST_ROWS_PRINTED);
     if (found.length > MOST_ROWS_PRINTED) find("[role=status]").append(". The rest are not printed; qrace report --csv has all.");
   });

@@ -100,7 +100,7 @@ void Plot::fill(const std::string& path, std::string_view colour) {
 
 void Plot::add_to_legend(const Pen& pen, double width, std::string_view cap) {
   if (pen.label.empty()) return;
-  const double length = width + 24 + 6.4 * std::min(pen.label.size(), kLongestLabel);
+  const double length = width + 22 + 7 * std::min(pen.label.size(), kLongestLabel);
   if (legend_.empty() || legend_end_.x + length > kWidth + 18) legend_end_ = {left_, legend_end_.y + kLegendRow};
   const auto [x, y] = legend_end_;
   const double inset = cap == "round" ? pen.width / 2 : 0;
@@ -206,7 +206,7 @@ void Plot::note(std::size_t category, std::string_view words) {
 std::string Plot::x_axis() const {
   std::string ticks;
   std::string labels;
-  double taken = -kInfinity;
+  double taken = 0;
   for (const auto& tick : x_.ticks) {
     const double x = pixel({tick.value, 0}).x;
     ticks += fmt::format("M{0:.1f} {1}v-{2}M{0:.1f} 0v{2}", x, height_, tick.label.empty() ? 3 : 6);

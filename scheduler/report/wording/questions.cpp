@@ -53,12 +53,13 @@ MaybeStatement cheapest(const Facts& facts) {
   if (!chosen) return {};
   const auto cost = study::costs_of(guarantee, {&facts.log.study.candidates[*chosen], 1})[0];
   const auto text = fmt::format(
-      "{}, with {} = {}, is robust at a bound within {} of the winner's. Each cheaper candidate has a {} that, made {} "
-      "worse, is more than {} worse than the best {} of any candidate",
+      "{}, with {} = {}: that bound is within {} of the winner's. No cheaper candidate gets {} within {} of the best "
+      "{}, "
+      "less the tolerance of {}",
       with_bound(facts, *chosen), guarantee.cheapest, canonical_number(cost).dump(), percent(guarantee.slack),
-      rival_criterion_name(guarantee), describe_tolerance(guarantee), percent(guarantee.slack),
-      criterion_name(guarantee));
-  return Statement{"cheapest", text, fmt::format("Among those that are good enough, the cheapest, {}.", text)};
+      study::by_quantile(guarantee) ? percent(guarantee.rival_quantile) + " of its trainings" : "its mean",
+      percent(guarantee.slack), criterion_name(guarantee), describe_tolerance(guarantee));
+  return Statement{"cheapest", text, fmt::format("The cheapest that is good enough was {}.", text)};
 }
 
 MaybeStatement searched(const Facts& facts) {

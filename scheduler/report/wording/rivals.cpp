@@ -69,7 +69,7 @@ MaybeCaution looked_better(const Facts& facts) {
                             double winners) {
     const auto& name = facts.log.study.candidates[rival].name;
     return fmt::format(
-        "{} looked better than the winner{}, with a {} of {} in {} against {}. `qrace compare` can settle which is "
+        "{} looked better than the winner{}, with a {} of {} in {} against {}. `qrace compare` can test which is "
         "better",
         name, where, measure, format_score(guarantee, its), counted(standings[rival].runs, "training"),
         format_score(guarantee, winners));

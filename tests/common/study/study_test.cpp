@@ -146,6 +146,10 @@ TEST(Study, FixedCandidatesRaceOnlyWhereNothingIsCertified) {
   EXPECT_EQ(refusal("[race]\nrule = 'halving'\n[[candidates]]\nfixed = true"), "accepted");
 }
 
+TEST(Study, DoesNotTakeTheDirectionForAParameter) {
+  EXPECT_THAT(refusal("[[candidates]]\ndirection = 'maximize'"), HasSubstr("belongs in [guarantee]"));
+}
+
 TEST(Study, ReadsWhatEditorsSave) {
   const std::string text = "# Énergie\n[[candidates]]\nlayers = 'couche {n}'\nn = 'é'\noptimizer = 'Adam'\n";
   const auto expected = study_of(text).candidates[0].parameters;

@@ -132,7 +132,7 @@ TEST(TextReport, RanksByCeilingAndShowsWhatDiffers) {
   EXPECT_THAT(ranking_text(log, 2), HasSubstr("0.02011  winner        width 16\n"));
   EXPECT_THAT(ranking_text(log, 2), Not(HasSubstr("first")));
   EXPECT_EQ(why_it_left(log, 0), "cannot beat the bound");
-  EXPECT_EQ(why_it_left(log, 2), "within the tolerance");
+  EXPECT_EQ(why_it_left(log, 2), "could gain too little");
 }
 
 TEST(Costs, AreThoseOfTheRulesThemselves) {
