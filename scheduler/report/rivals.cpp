@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/math/distributions/binomial.hpp>
 
+#include "scheduler/log/failures.hpp"
 #include "scheduler/log/growth.hpp"
 #include "scheduler/race/verdict.hpp"
 #include "scheduler/report/wording.hpp"
@@ -58,11 +59,13 @@ std::vector<Relation> relate(const Log& log, std::span<const std::vector<double>
     if (candidate == front || losses[candidate].empty()) continue;
     relations[candidate] = relation_of(log.study.config.guarantee, holder, standings[candidate], losses[candidate]);
   }
+  for (const auto& left_out : crashed_candidates(log)) relations[left_out.candidate] = Relation::none;
   return relations;
 }
 
 std::map<std::uint32_t, std::string> distinctions(const Log& log) {
   std::map<std::uint32_t, std::string> titles;
+  for (const auto& left_out : crashed_candidates(log)) titles[left_out.candidate] = "crashed";
   if (log.standing.summary.status != Status::certified) return titles;
   const auto podium = podium_of(log);
   for (std::size_t place = 1; place < podium.places.size(); ++place) {

@@ -8,6 +8,7 @@ import resource
 from xml.etree import ElementTree
 
 import h5py
+import numpy as np
 import pytest
 import races
 from browser import CHROMIUM, browser
@@ -125,6 +126,7 @@ def test_a_maximised_score_is_never_shown_as_its_negative(tmp_path):
     for command in (["report"], ["verify"], ["replay"], ["export", "--out", tmp_path / "out"]):
         shown += [qrace(command[0], log, *command[1:], *form).stdout for form in ([], ["--json"])]
     assert not re.search(r"-0\.9", " ".join(shown))
+    assert qrace_json("report", log)["ranking"][0]["metrics"] == {"size": 7}
     table = qrace_json("replay", tmp_path / "runs.csv", "--direction", "maximize", "--ideal", 1)
     assert table["races"][0]["winner"] == qrace_json("replay", log)["races"][0]["winner"] == result["winner"]
 
@@ -221,9 +223,30 @@ def short_diagnostic(name, folder):
     return folder / "study.toml"
 
 
+def test_a_classifier_gets_its_roc_curve_and_the_ranking_its_size_and_time(tmp_path):
+    random = np.random.default_rng(1)
+    with h5py.File(tmp_path / "events.h5", "w") as file:
+        file["label"] = label = random.integers(2, size=900)
+        file["cells"] = 5 + random.normal(size=(900, 2, 2)) + label[:, None, None] * np.eye(2)
+    (tmp_path / "study.toml").write_text(
+        '[data]\npath = "events.h5"\ninputs = "cells"\ntarget = "label"\nloss = "logistic"\nmetric = "auc"\n'
+        'test_size = 400\n[race]\nrule = "exhaustive"\ninstances = 4\n'
+        '[[candidates]]\nfamily = "network"\nlayers = "dense{width}"\n'
+        "width = [4, 8]\nepochs = 10\nlearning_rate = 0.02\n"
+    )
+    qrace("run", tmp_path / "study.toml", "--log", tmp_path / "run.h5")
+    plots, rows = write_all(tmp_path / "run.h5", tmp_path)
+    assert {"Signal efficiency", "baseline"} <= set(plots["roc"])
+    ranking = qrace_json("report", tmp_path / "run.h5")["ranking"]
+    assert {row["weights"] for row in ranking} == {int(row["weights"]) for row in rows} == {25, 49}
+    assert all(row["seconds"] > 0 and row["score"] > 0.6 for row in ranking)
+
+
 def test_the_training_size_diagnostic(tmp_path):
     qrace("run", short_diagnostic("train_size", tmp_path), "--log", tmp_path / "run.h5")
     plots = write_all(tmp_path / "run.h5", tmp_path)[0]
+    assert {"response", "resolution"} <= set(plots)
+    assert "baseline" in plots["resolution"]
     assert {"128", "4096", "Test loss (relative_rmse)"} <= set(plots["effect-1-train_size"])
     assert "Interquartile range of the loss" in plots["spread"]
     assert "Epoch" in plots["curves"]

@@ -18,9 +18,9 @@ std::vector<Section> draw_figures(const Digest& digest) {
     }
     if (!figures.empty()) sections.push_back({std::move(title), std::move(figures)});
   };
-  add("The race", {bounds_figure, survivors_figure});
   add(fmt::format("The {} and its rivals", front_title(digest.log)),
-      {distribution_figure, rivals_figure, curves_figure});
+      {distribution_figure, curves_figure, rivals_figure}, profile_figures(digest));
+  add("The race", {bounds_figure, survivors_figure});
   add("All candidates", {failures_figure, attention_figure});
   add("The effect of each parameter", {spread_figure}, effect_figures(digest));
   add("The cost", {cost_figure, utilisation_figure});

@@ -36,6 +36,9 @@ std::optional<Figure> distribution_figure(const Digest& digest);
 std::optional<Figure> rivals_figure(const Digest& digest);
 std::optional<Figure> curves_figure(const Digest& digest);
 
+// profile.cpp
+std::vector<Figure> profile_figures(const Digest& digest);
+
 // field.cpp
 std::optional<Figure> failures_figure(const Digest& digest);
 std::optional<Figure> attention_figure(const Digest& digest);
@@ -56,9 +59,9 @@ std::string describe_axes(const Digest& digest, std::uint32_t candidate, const P
 
 struct Names {
   std::vector<std::string> labels;
-  std::string key;  ///< A sentence for the caption, if the labels need one.
+  std::string key;  ///< A sentence for the caption, on how to read them.
 };
-/// Distinct labels, from the settings in which these candidates differ.
+/// Distinct labels: for the others, the settings in which they differ from the first.
 Names name_by_difference(const Digest& digest, std::span<const std::uint32_t> candidates);
 
 // figures.cpp

@@ -65,7 +65,10 @@ Names name_by_difference(const Digest& digest, std::span<const std::uint32_t> ca
       if (std::ranges::none_of(others, differs) || axis.value_of(candidate).is_null()) continue;
       auto text = label_of(resolved(digest, axis, candidate));
       if (candidate != first && text.size() > kLongestValue) {
-        text = changed_words(text, label_of(resolved(digest, axis, first)));
+        // Between two templates, their variables' own differences are named already.
+        const auto written = changed_words(label_of(axis.value_of(candidate)), label_of(axis.value_of(first)));
+        const bool is_plain = written.find('{') == std::string::npos;
+        text = is_plain ? written : changed_words(text, label_of(resolved(digest, axis, first)));
       }
       parts.push_back(fmt::format("{} {}", axis.key, text));
     }

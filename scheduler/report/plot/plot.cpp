@@ -213,7 +213,7 @@ std::string Plot::x_axis() const {
     const double half = kLetter * tick.label.size() / 2;
     if (tick.label.empty() || (!has_categories(x_) && (x - half < taken || x + half > kWidth))) continue;
     labels += text({x, height_ + 17}, tick.label, "middle");
-    taken = x + half + 3;
+    taken = x + half + 9;
   }
   return stroked(ticks, {kInk, "", 0.8}) + labels + text({(left_ + right_) / 2, height_ + 39}, x_.title, "middle");
 }

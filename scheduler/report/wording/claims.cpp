@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "common/base/text.hpp"
+#include "scheduler/log/failures.hpp"
 #include "scheduler/report/phrases.hpp"
 #include "scheduler/report/wording/parts.hpp"
 
@@ -132,7 +133,8 @@ MaybeStatement competitive(const Facts& facts) {
   const auto& guarantee = facts.guarantee;
   const double floor = facts.summary.floor;
   const bool certified = facts.summary.status == Status::certified;
-  const auto claim = [&](const char* label, const std::string& text) {
+  const auto claim = [&](const char* label, std::string text) {
+    if (!crashed_candidates(facts.log).empty()) text.insert(0, "apart from any that crashed, ");
     return Statement{label, text, fmt::format("At the same confidence, {}.", text)};
   };
   if (floor == kInfinity) return claim("competitive", everybody(guarantee) + " fails too often to compare it with");
@@ -147,8 +149,8 @@ MaybeStatement competitive(const Facts& facts) {
   if (floor == -kInfinity) return Statement{"open", "some candidate may still be much better"};
   const auto text = nobody_beats(guarantee, format_score(guarantee, floor, Rounding::down, digits_for(facts.log)));
   if (certified) {
-    return claim("competitive", fmt::format("{}, which differs from the winner's bound by at most {}", text,
-                                            describe_tolerance(guarantee)));
+    return claim("competitive",
+                 fmt::format("{}, which beats the winner's bound by at most {}", text, describe_tolerance(guarantee)));
   }
   auto statement = claim("so far", text);
   statement.text +=
@@ -164,7 +166,7 @@ MaybeStatement not_proven(const Facts& facts) {
       fmt::format("was judged by its {} and its rivals by their {}, so one of them may have a better {}",
                   criterion_name(guarantee), rival_criterion_name(guarantee), criterion_name(guarantee));
   return Statement{"not proven",
-                   fmt::format("that the winner is the best. It {}; `qrace compare` judges two alike", reason),
+                   fmt::format("that the winner is the best. It {}; `qrace compare` tests a pair", reason),
                    fmt::format("The winner {}.", reason)};
 }
 

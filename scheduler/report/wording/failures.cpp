@@ -39,8 +39,15 @@ MaybeStatement failures(const Facts& facts) {
   if (total == 0) return {};
   auto text = fmt::format("{} of {} gave no {}: {}", with_commas(total), counted(facts.summary.runs, "training"),
                           value_name(facts.guarantee), fmt::join(ways, ", "));
-  if (!log.notes.empty()) {
-    const auto& note = log.notes.front();
+  // The least run, and not the first to arrive, so that the verdict is the same on any ranks.
+  const auto is_failure = [&](RunId run) {
+    const auto& losses = facts.losses.at(run.candidate);
+    return run.instance < losses.size() && losses[run.instance] == kInfinity;
+  };
+  const auto first = std::ranges::min_element(
+      log.notes, {}, [&](const Note& one) { return std::pair(!is_failure(one.run), one.run); });
+  if (first != log.notes.end() && is_failure(first->run)) {
+    const auto& note = *first;
     text += fmt::format(". The first note, on instance {} of {}: {}", note.run.instance,
                         log.study.candidates.at(note.run.candidate).name, excerpt(note.text));
   }

@@ -16,8 +16,10 @@ namespace {
 constexpr std::size_t kMostPlacesShown = 10;
 
 std::string with_bound(const Facts& facts, std::uint32_t candidate) {
-  return fmt::format("{} (bound {})", facts.log.study.candidates[candidate].name,
-                     format_score(facts.guarantee, facts.log.standing.candidates[candidate].ceiling, Rounding::up));
+  const double ceiling = facts.log.standing.candidates[candidate].ceiling;
+  return fmt::format(
+      "{} (bound {})", facts.log.study.candidates[candidate].name,
+      candidate == facts.front ? format_bound(facts.log) : format_score(facts.guarantee, ceiling, Rounding::up));
 }
 
 std::string describe_sample(const study::Group& group) {

@@ -56,12 +56,14 @@ TEST(FormatLoss, RoundsBoundsOutwardAndNoFurtherThanOneDigit) {
 }
 
 TEST(Wording, ACitationHoldsTheWholeCertificate) {
-  EXPECT_EQ(citation(won_race()),
-            "A qrace 1.2.3 race ended after 1,204 trainings of 3 candidates. The winner was second (width 16). At 95% "
-            "confidence, at least 90% of its trainings reach a test loss (rmse) of 0.02011 or less. At the same "
-            "confidence, no candidate gets 95% of its trainings below 0.02, which differs from the winner's bound by "
-            "at most 1%. The winner was judged by its 90% loss and its rivals by their 95% loss, so one of them may "
-            "have a better 90% loss.");
+  EXPECT_EQ(
+      citation(won_race()),
+      "A qrace 1.2.3 race ended after 1,204 trainings of 3 candidates. The winner was second (width 16). At 95% "
+      "confidence, at least 90% of its trainings reach a test loss (rmse) of 0.02011 or less. At the same "
+      "confidence, no candidate gets 95% of its trainings below 0.02, which beats the winner's bound by "
+      "at most 1%. The bound is about the events that the trainer scored on, which qrace has not seen; others may give "
+      "another result. The winner was judged by its 90% loss and its rivals by their 95% loss, so one of them may "
+      "have a better 90% loss.");
 }
 
 TEST(Wording, ShowsEnoughDigitsForTheToleranceToBeSeen) {
@@ -129,7 +131,7 @@ TEST(Wording, ACitationTellsTheWinnersBlockFromOthers) {
 TEST(TextReport, RanksByCeilingAndShowsWhatDiffers) {
   const auto log = won_race();
   EXPECT_THAT(rank_candidates(log), ElementsAre(1, 2, 0));
-  EXPECT_THAT(ranking_text(log, 2), HasSubstr("0.02011  winner        width 16\n"));
+  EXPECT_THAT(ranking_text(log, 2), testing::ContainsRegex("second +winner +900 +0.0198 +0.02011 +0 +width 16\n"));
   EXPECT_THAT(ranking_text(log, 2), Not(HasSubstr("first")));
   EXPECT_EQ(why_it_left(log, 0), "cannot beat the bound");
   EXPECT_EQ(why_it_left(log, 2), "could gain too little");
