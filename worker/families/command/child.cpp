@@ -45,7 +45,7 @@ void Child::stop() {
     input_.writer = io::Descriptor();
     for (const Stopwatch watch; is_running() && watch.seconds() < kSecondsToLeave;) poll([](std::string_view) {});
   }
-  kill();
+  if (is_running()) finish();
 }
 
 void Child::start(std::span<const std::string> words, bool takes_input) {

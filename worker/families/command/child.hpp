@@ -42,7 +42,7 @@ class Child {
   /// Of a command that takes input.
   SessionActivity activity() const { return session_activity(process_, input_.reader.number()); }
 
-  /// As `kill`, but a command that takes input first gets a moment to see its end, and to leave by itself.
+  /// Kills its process group. A command that takes input first gets a moment to see its end, and to leave by itself.
   void stop();
   /// Kills it and all its descendants.
   void kill();
