@@ -16,7 +16,7 @@ dependencies:
   - fmt=12
   - cuda-nvrtc=12.9
   - libonnx=1
-  - eigen
+  - liblzf=3.6
   - gtest=1.17
   - gmock=1.17
   - benchmark=1.9

@@ -162,8 +162,7 @@ std::optional<Candidate> Block::read_point(Grid::Point point) const {
   return Candidate{.parameters = settings.resolved().dump(),
                    .weight_count = traits.weight_count,
                    .axes = point.axes.dump(),
-                   .cohort_key = std::move(traits.cohort_key),
-                   .predicts = traits.predicts};
+                   .cohort_key = std::move(traits.cohort_key)};
 }
 
 }  // namespace qrace::study

@@ -17,7 +17,6 @@ struct Candidate {
   /// and an axis that had no part in this candidate is left out.
   std::string axes = "{}";
   std::string cohort_key;  ///< See CandidateTraits. Logs do not store it.
-  bool predicts = false;   ///< Likewise.
   Seed salt = 0;           ///< That of its Group.
 };
 
@@ -38,8 +37,6 @@ struct CandidateTraits {
   bool certifiable = true;
   /// Candidates that have the same can be trained in one cohort. An empty one matches no other.
   std::string cohort_key;
-  /// True if qrace scores its predictions, and so can confirm it on a hold-out; false if it reports its own loss.
-  bool predicts = false;
 };
 
 /// Reads `family` and that family's keys from one point of a grid, and checks them against the data's shape.

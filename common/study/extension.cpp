@@ -82,14 +82,12 @@ void restore_traits(std::vector<Candidate>& logged, const Study& given) {
   for (Candidate& candidate : logged) {
     if (const auto found = known.find(candidate.parameters); found != known.end()) {
       candidate.cohort_key = found->second->cohort_key;
-      candidate.predicts = found->second->predicts;
       continue;
     }
     Settings settings(Json::parse(candidate.parameters), "a logged candidate");
     try {
       auto traits = given.space->read_candidate(settings);
       candidate.cohort_key = std::move(traits.cohort_key);
-      candidate.predicts = traits.predicts;
     } catch (const SettingError&) {
       continue;  // A check of a key that is no part of the parameters. The candidate passed it when it joined.
     }

@@ -20,7 +20,8 @@ constexpr std::size_t kMostAttempts = 5;
 
 void describe(po::options_description& options) {
   auto add = options.add_options();
-  add("out", text_value("MODEL")->required(), "the model's file; for a command, a folder for its {output}");
+  add("out", text_value("MODEL")->required(),
+      "the model's file, .h5 or .onnx; for a command, a folder for its {output}");
   add("candidate", text_value("NAME"), "another candidate than the winner");
   add("instance", po::value<std::int64_t>()->value_name("N"), "one logged run of it (default: a typical one)");
   add("device", text_value("NAME"), "cpu, cuda, auto, torch-cpu or torch-cuda (default: that of the race)");

@@ -17,7 +17,7 @@ torch.set_num_threads(1)
 EVENTS = 120
 # Name: device, and instruction set.
 ENGINES = {"cpu": ("cpu", ""), "avx2": ("cpu", "avx2"), "scalar": ("cpu", "scalar"), "torch": ("torch-cpu", "")}
-ENGINES["cuda"] = ("cuda", "")
+ENGINES["torch-cuda"] = ("torch-cuda", "")
 DEFAULTS = {
     "layers": "conv5 pool2 conv18 pool2/1 +sum dense7",
     "activation": "tanh",
@@ -64,7 +64,7 @@ def check(request, arrays):
         data = {"path": arrays["path"], "inputs": "image", "target": "size", "train_size": 50, "test_size": 30} | data
         runs = [(seed, DEFAULTS | keys) for seed, keys in enumerate(members)]
         answer = probe.train(data, runs, device=device, details=True)
-        if any(cause in answer.get("error", "") for cause in ("--device cuda", "QRACE_VECTORS")):
+        if any(cause in answer.get("error", "") for cause in ("--device torch-cuda", "QRACE_VECTORS")):
             pytest.skip(answer["error"])
         assert "error" not in answer
         for (_, keys), run in zip(runs, answer["runs"], strict=True):

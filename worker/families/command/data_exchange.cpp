@@ -39,7 +39,6 @@ study::CandidateTraits read_exchange(Settings& settings, const data::DataLayout*
   if (!data) throw SettingError(kPredictsKey, R"("predicts" needs the study to have a [data] table)");
   study::CandidateTraits traits;
   traits.certifiable = families::read_sampling(settings, *data).vary == families::Vary::both;
-  traits.predicts = true;
   return traits;
 }
 

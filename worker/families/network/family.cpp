@@ -11,8 +11,7 @@ study::CandidateTraits read_network(Settings& settings, const data::DataLayout* 
   const Recipe recipe = read_recipe(settings, *data);
   return {.weight_count = recipe.architecture.weight_count(),
           .certifiable = recipe.sampling.vary == families::Vary::both,
-          .cohort_key = cohort_key(recipe),
-          .predicts = true};
+          .cohort_key = cohort_key(recipe)};
 }
 
 }  // namespace

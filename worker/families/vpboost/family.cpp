@@ -11,8 +11,7 @@ study::CandidateTraits read(Settings& settings, const data::DataLayout* data) {
   const auto recipe = read_recipe(settings, *data);
   return {.weight_count = recipe.learners * recipe.learner.weight_count(),
           .certifiable = recipe.sampling.vary == families::Vary::both,
-          .cohort_key = cohort_key(recipe),
-          .predicts = true};
+          .cohort_key = cohort_key(recipe)};
 }
 
 }  // namespace
