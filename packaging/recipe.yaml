@@ -28,7 +28,6 @@ requirements:
     - tomlplusplus 3.*
     - nlohmann_json 3.12.*
     - fmt 12.*
-    - eigen
     - libonnx 1.*
     - libprotobuf
     - liblzf 3.6.*
