@@ -4,7 +4,6 @@ usage: ./dev demo && ./dev exec python docs/images/draw.py build/demo.h5
 """
 
 import argparse
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Sequence
@@ -70,7 +69,9 @@ def draw_limits(log_file: Path) -> None:
         owners, losses = log["runs/candidate"][:][counted], log["runs/loss"][:][counted]
     rival = next(int(one) for one in np.argsort(-runs.astype(int), kind="stable") if one != winner)
     shown = losses[np.isin(owners, (winner, rival))]
-    edges = np.linspace(shown.min(), max(np.quantile(shown, 0.99), 1.01 * floors[rival], 1.01 * ceilings[winner]), 51)
+    needed = ceilings[winner] / 1.01  # The demo has the default tolerance.
+    least, most = min(shown.min(), needed), max(np.quantile(shown, 0.99), floors[rival], ceilings[winner])
+    edges = np.linspace(least - 0.25 * (most - least), most + 0.25 * (most - least), 51)
 
     def place(loss: float) -> float:
         return float(20 + 520 * (loss - edges[0]) / (edges[-1] - edges[0]))
@@ -82,14 +83,16 @@ def draw_limits(log_file: Path) -> None:
     parts = []
     for base, name, candidate in ((140, "The winner", winner), (280, "A rival", rival)):
         counts, _ = np.histogram(losses[owners == candidate], edges)
-        parts.append(text(20, base - 115, f"{name}: {runs[candidate]:,} trainings", "start"))
+        parts.append(text(20, base - 30, f"{name},", "start"))
+        parts.append(text(20, base - 14, f"{runs[candidate]:,} runs", "start"))
         heights = 80 * counts / counts.max()
         parts += [box(place(at), base - up, 9.4, up, "#bbb") for at, up in zip(edges, heights, strict=False) if up]
         parts.append(line(f"M20 {base}h520"))
         parts += mark(floors[candidate], base, 100, "floor", BLUE, -1)
-    parts += mark(ceilings[winner], 280, 262, "the winner's ceiling: the bound", ORANGE, 1)
+    parts += mark(ceilings[winner], 280, 240, "the bound", ORANGE, 1)
+    parts += mark(needed, 280, 240, "1% below it", GREY, -1)
     for loss in edges[5::10]:
-        parts += [line(f"M{place(loss):.1f} 280v5"), text(place(loss), 299, f"{loss:.4f}")]
+        parts += [line(f"M{place(loss):.1f} 280v5"), text(place(loss), 299, f"{loss:.5f}")]
     save("limits.svg", 560, 328, [*parts, text(280, 319, "loss on the test set")])
 
 
@@ -100,7 +103,7 @@ def draw_ranks() -> None:
             box(10 + 300 * node, 10, 280, 190, PALE, GREY),
             text(20 + 300 * node, 30, f"node {node + 1}", "start"),
         ]
-    parts += [box(85, 40, 130, 30, "#fff", ORANGE), text(150, 60, "rank 0: coordinator"), line("M150 70v30", ORANGE, 2)]
+    parts += [box(75, 40, 150, 30, "#fff", ORANGE), text(150, 60, "rank 0: coordinator"), line("M150 70v30", ORANGE, 2)]
     for worker, x in enumerate((20, 155, 320, 455)):
         parts += [box(x, 120, 125, 70, "#fff", BLUE), text(x + 62, 140, f"rank {worker + 1}: worker")]
         parts += [box(x + 12 + 27 * core, 152, 20, 26, BLUE) for core in range(4)]
@@ -114,10 +117,14 @@ def draw_ranks() -> None:
 
 def draw_report(log_file: Path, folder: Path) -> None:
     page = folder / "report.html"
-    subprocess.run(["qrace", "report", log_file, "--html", page, "--plots", folder], check=True, capture_output=True)
-    shutil.copy(folder / "bounds.svg", HERE / "race.svg")
+    subprocess.run(["qrace", "report", log_file, "--html", page], check=True, capture_output=True)
     options = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking", "--hide-scrollbars"]
-    options += ["--disable-lcd-text", "--window-size=1040,1200", f"--user-data-dir={folder / 'profile'}"]
+    options += [
+        "--disable-lcd-text",
+        "--window-size=1040,1480",
+        "--force-device-scale-factor=0.6",
+        f"--user-data-dir={folder / 'profile'}",
+    ]
     command = ["chromium", *options, f"--screenshot={HERE / 'report.png'}", page.as_uri()]
     subprocess.run(command, check=True, capture_output=True)
 
