@@ -36,6 +36,7 @@ RaceEnd run_study(study::Study study, const RunOptions& options, WorkerPool& poo
   const Journal journal(options.log_file);
   const WriterLock lock(journal.lock_file(), options.lock_wait);
   adopt_logged_split(study, options.log_file);
+  const auto format = options.salvage ? adopt_format_of_orphan(study, journal) : kLogFormat;
   // Loading takes long, and where there are no locks an older writer goes on meanwhile, so the log is read after it.
   const auto pool_info = start_workers(pool, study, options.workers);
   auto segments = journal.open_segments();
@@ -52,6 +53,7 @@ RaceEnd run_study(study::Study study, const RunOptions& options, WorkerPool& poo
   if (max_runs && resumes) max_runs = std::max(*max_runs, found->log.standing.summary.runs);
 
   Log log = resumes ? std::move(found->log) : Log{study, pool_info.data_fingerprint, pool_info.backend};
+  if (!resumes) log.format = format;
   log.study.file = study.file;
   check_same_setup(log, pool_info.data_fingerprint, pool_info.backend);
   const auto damage = options.salvage ? Damage::skip_and_warn : Damage::refuse;

@@ -196,6 +196,16 @@ bool holds_entries(const io::File& segment) {
   return false;
 }
 
+std::uint32_t format_of(const io::File& segment) {
+  Header header;
+  FrameReader reader(segment);
+  if (const auto frame = reader.next(); frame && frame->starts_with(kMagic)) {
+    std::string_view record = frame->substr(kMagic.size());
+    decode(record, header);
+  }
+  return header.format_version;
+}
+
 std::size_t merge_segments(std::span<const io::File> segments, Log& log, Damage damage, bool live) {
   if (segments.empty()) {
     // Only a writer that closes its log removes the journal, and that log no longer says `running`.

@@ -49,6 +49,9 @@ void append_record(io::File& segment, ItemHead head, const Record& record);
 /// Whether it holds any result.
 bool holds_entries(const io::File& segment);
 
+/// The format that it was written in; today's if its header is lost.
+std::uint32_t format_of(const io::File& segment);
+
 /// What to do about damage in the middle of a segment.
 enum class Damage { refuse, skip_and_warn };
 

@@ -55,6 +55,11 @@ std::string describe(const study::SpaceChange& change) {
                      gained.size(), fmt::join(example, ", "));
 }
 
+bool has_log(const Journal& journal) {
+  const auto& file = journal.log_file();
+  return exists(file) && !(is_regular_file(file) && is_empty(file));
+}
+
 /// The candidates as format 1 had them, in which a command's 0.0 was 0.
 study::Study with_whole_floats_as_integers(study::Study study) {
   for (auto& candidate : study.candidates)
@@ -66,7 +71,7 @@ study::Study with_whole_floats_as_integers(study::Study study) {
 
 std::optional<FoundLog> find_log(const Journal& journal, const study::Study& given, bool extend) {
   const auto& file = journal.log_file();
-  if (!exists(file) || (is_regular_file(file) && is_empty(file))) return {};
+  if (!has_log(journal)) return {};
   Log log;
   try {
     log = read_log_file(file);
@@ -119,6 +124,23 @@ void check_same_setup(const Log& log, const std::string& data_fingerprint, const
     throw InputError("the race began on the back end {0} and this would train on {1}; add --device {0}", device_of(log),
                      backend);
   }
+}
+
+std::uint32_t adopt_format_of_orphan(study::Study& study, const Journal& journal) {
+  const auto is_old = [](const io::File& segment) { return format_of(segment) == 1 && holds_entries(segment); };
+  if (has_log(journal) || std::ranges::none_of(journal.open_segments(), is_old)) return kLogFormat;
+  if (Json& data = study.settings.at("data"); data.is_object()) {
+    if (data.at("holdout_size") != 0 &&
+        !study::parse_tables(study.file, study.text).at("data").contains("holdout_size")) {
+      throw InputError("{} is of a race that had no hold-out; to salvage it, add holdout_size = 0 to [data]",
+                       journal.folder().string());
+    }
+    data.erase(study::kSplitVersionKey);
+  }
+  study = with_whole_floats_as_integers(std::move(study));
+  study.groups = {study::group_without_reserve(study.config.guarantee, study.candidates.size())};
+  study::restore_salts(study);
+  return 1;
 }
 
 void check_no_orphan(const Journal& journal) {

@@ -30,4 +30,8 @@ void check_no_orphan(const Journal& journal);
 /// The `--device` that trains as the race did. In format 1, "cuda" was LibTorch's engine.
 std::string device_of(const Log& log);
 
+/// The format that a race must begin in to take over a journal whose log is gone. For format 1, it gives the study that
+/// format's seeds and split.
+std::uint32_t adopt_format_of_orphan(study::Study& study, const Journal& journal);
+
 }  // namespace qrace

@@ -33,6 +33,21 @@ def test_killed_race_of_format_1_resumes(stored):
     assert qrace_json("verify", log)["verified"]
 
 
+def test_a_journal_of_format_1_is_salvaged_without_its_log(stored):
+    log, study = stored / "killed-1.h5", stored / "race-1.toml"
+    in_the_log = stored_results(log)
+    log.unlink()
+    assert "holdout_size = 0" in qrace("run", study, "--log", log, "--salvage", status=2).stderr
+    study.write_text(study.read_text().replace("[data]", "[data]\nholdout_size = 0"))
+    done = qrace("run", study, "--log", log, "--salvage")
+    assert "Resuming 4 candidates from" in done.stderr
+    salvaged = stored_results(log)
+    assert [salvaged[run][0] for run in in_the_log] == pytest.approx(
+        [loss for loss, *_ in in_the_log.values()], rel=1e-3
+    )
+    assert qrace_json("verify", log)["verified"]
+
+
 def test_finished_log_of_format_2_opens_whole(stored):
     result = qrace_json("verify", stored / "finished-2.h5")
     assert (result["verified"], result["winner"], result["runs_trained"]) == (True, "w2ww2g5dkh", 72)
