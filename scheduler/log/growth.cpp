@@ -40,6 +40,9 @@ Lineup lineup_of(const Log& log) {
   Lineup lineup{.groups = study::groups_of(log.study),
                 .candidates = static_cast<std::uint32_t>(log.study.candidates.size()),
                 .costs = study::costs_of(log.study.config.guarantee, log.study.candidates)};
+  if (lineup.candidates > study::capacity_of(lineup.groups)) {
+    throw InputError("this log is damaged: it has more candidates than its groups have places");
+  }
   if (const auto changes = records_of(log, kChangeRecord); !changes.empty()) {
     lineup.head_start = head_start_of(log, *changes.back());
   }
@@ -49,6 +52,7 @@ Lineup lineup_of(const Log& log) {
 Podium podium_of(const Log& log) {
   const auto& guarantee = log.study.config.guarantee;
   std::vector<Interval> bounds;
+  bounds.reserve(log.standing.candidates.size());
   for (const auto& candidate : log.standing.candidates) bounds.push_back({candidate.floor, candidate.ceiling});
   return podium_of(guarantee, bounds, study::costs_of(guarantee, log.study.candidates));
 }

@@ -47,6 +47,8 @@ class Logging : public testing::Test {
     Settings race(Json::object(), "");
     log.study.config = study::read_race_config(guarantee, race);
     log.study.candidates = {candidate(1), candidate(2)};
+    log.study.groups = {study::group_without_reserve(log.study.config.guarantee, 2)};
+    log.study.groups.front().places = 100;
     return log;
   }
 
@@ -151,6 +153,7 @@ TEST_F(Logging, ALaterSegmentIsSalvagedWithoutItsLog) {
 TEST_F(Logging, MetricsPastTheLimitsAreRefusedAndNothingElseIsLost) {
   start(new_log());
   std::vector<protocol::Metric> many;
+  many.reserve(protocol::kMostMetrics);
   for (std::size_t i = 0; i < protocol::kMostMetrics; ++i) many.push_back({fmt::format("m{}", i), 1});
   EXPECT_THROW(finish({0, 0}, 1, {{"a\nb", 1}}), InputError);
   finish({0, 0}, 1, many);
