@@ -34,8 +34,8 @@ void describe_worker_options(po::options_description& options) {
   auto add = options.add_options();
   add("device", text_value("NAME")->default_value("auto"),
       "auto, cpu or cuda; torch-cpu and torch-cuda are the slow reference");
-  add("trainers", text_value("N"), "trainers on each worker (default: one a core; 8 for a GPU; one for a command)");
-  add("cohort", text_value("N"), "the most runs that a trainer takes at once (default: 64 on a GPU, else 1)");
+  add("trainers", text_value("N"), "trainers on each worker (default: one a core; 31 for a GPU; one for a command)");
+  add("cohort", text_value("N"), "the most runs that a trainer takes at once (default: 32 on a GPU, else 1)");
   add("worker-timeout", text_value("TIME")->default_value("60s"),
       "give a worker's runs to others after this much silence");
 }

@@ -10,7 +10,8 @@ namespace {
 /// Long enough to hide a launch's cost, and short enough that a cancelled run soon frees its multiprocessor.
 constexpr double kLaunchSeconds = 0.1;
 constexpr std::size_t kMostStepsALaunch = 8192;
-/// On the slow side, until a launch has been timed.
+/// Until a launch has been timed.
+constexpr std::size_t kMostFirstSteps = 512;
 constexpr double kFirstSecondsACycle = 2e-9;
 constexpr std::size_t kAlignment = 256;
 /// Freeing memory waits for every kernel on the card, so a queue starts with enough for most cohorts.
@@ -73,8 +74,8 @@ class Launches {
     lay_out(queue.memory.address());
     for (const Member& member : members_) upload(*member.plan, member.run);
     const int pass = graph_.tiles * kTile;
-    seconds_a_step_ =
-        kFirstSecondsACycle * kernel.program.cycles_an_event() * round_up(members_.front().run.batch_size, pass);
+    const double cycles = kernel.program.cycles_an_event() * round_up(members_.front().run.batch_size, pass);
+    seconds_a_step_ = std::max(kFirstSecondsACycle * cycles, kLaunchSeconds / kMostFirstSteps);
   }
 
   void run(const engines::Supervisor& supervisor) {
@@ -128,6 +129,7 @@ class Launches {
   void upload(const engines::TrainingPlan& plan, const Run& run) const {
     const nn::Scaling& scaling = plan.initial.scaling;
     std::vector<OutputUnit> output_units;
+    output_units.reserve(scaling.outputs.size());
     for (const nn::Unit unit : scaling.outputs) output_units.push_back({unit.offset, unit.size});
     stream_.upload(run.workspace.address, kernel_.program.pack(plan.initial.weights));
     stream_.upload(run.order.address, plan.fit);

@@ -50,7 +50,8 @@ class Lowering {
     if (layers_.empty() || layers_.back().kind != Kind::dense || !find_values()) return {};
     describe_data(layout, loss);
     for (int number = 0; number <= architecture_.last(); ++number) {
-      if (!(number == 1 && fuses_pool()) && !lower_layer(number)) return {};
+      if (number == 1 && fuses_pool()) continue;
+      if (!lower_layer(number)) return {};
     }
     for (int number = 0; number < std::ssize(values_); ++number) {
       const Value& value = values_[number];
