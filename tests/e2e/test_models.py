@@ -289,7 +289,14 @@ def test_plain_pytorch_takes_cells_as_the_file_stores_them(tmp_path, shape, keys
 
     random = np.random.default_rng(2)
     cells = (random.normal(size=(300, *shape)) * 10 ** random.uniform(0, 2, shape)).astype("f4")
-    export(race(tmp_path, ONE_RUN + NETWORK, {"deposits": cells, "energy": cells.reshape(300, -1)[:, 1]}, **keys))
+    export(
+        race(
+            tmp_path,
+            ONE_RUN + NETWORK,
+            {"deposits": cells, "energy": 2 * cells.reshape(300, -1)[:, 1] + random.normal(size=300)},
+            **keys,
+        )
+    )
     model = runpy.run_path(str(EXAMPLE))["Model"](tmp_path / "model.h5")
     np.testing.assert_allclose(
         model(torch.from_numpy(cells)).detach()[:, 0], predict(tmp_path)["predictions"], atol=1e-3

@@ -15,7 +15,8 @@ def write_table(folder, kind, candidates=None):
 def write_study(folder, terms=""):
     """Three candidates whose loss is always their `x`."""
     file = folder / "study.toml"
-    file.write_text(f'{terms}\n[[candidates]]\nfamily = "command"\ncommand = ["echo", "{{x}}"]\nx = [3, 1, 2]\n')
+    block = 'family = "command"\ncommand = ["echo", "{x}"]\nown_randomness = true\nx = [3, 1, 2]\n'
+    file.write_text(f"{terms}\n[[candidates]]\n{block}")
     return file
 
 

@@ -145,7 +145,7 @@ def test_the_fingerprint_never_changes_and_sees_any_value(tmp_path):
 
 def test_values_cross_the_blocks_in_which_they_are_read(tmp_path):
     cells = np.random.default_rng(2).normal(size=(700, 200))
-    write_file(tmp_path / "data.h5", {"deposits": cells, "energy": cells[:, 0]}, chunks=True, compression="lzf")
+    write_file(tmp_path / "data.h5", {"deposits": cells, "energy": np.arange(700)}, chunks=True, compression="lzf")
     assert load(tmp_path)["cells"] == cells.astype("f4").ravel().tolist()
 
 

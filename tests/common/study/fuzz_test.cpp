@@ -3,7 +3,7 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "common/base/random.hpp"
-#include "common/study/candidate_set.hpp"
+#include "common/study/block.hpp"
 
 namespace qrace {
 namespace {
@@ -24,6 +24,15 @@ const std::vector<std::string_view> kTemplatePieces{"{",   "}", "{{", "}}", "{a}
                                                     "{c}", "a", " ",  "é",  "%s",  {"\0", 1}};
 const std::vector<std::string_view> kConditionPieces{"a", "b", "c < 2",  "a == 1", "<",    ">=",    "!=",   "=",
                                                      "'", "1", "-1e999", " ",      " or ", " and ", "true", "'x'"};
+
+/// A mistake's message starts with its key, in brackets.
+std::vector<study::Candidate> candidates_of(const Json& block, const std::vector<std::string>& keys) {
+  const auto reader = [](Settings& settings) {
+    for (const auto& key : settings.unread()) settings.any(key);
+    return study::CandidateTraits{};
+  };
+  return study::Block(block, keys, reader, true, [](const std::string& key) { return "<" + key + ">"; }).list(1);
+}
 
 TEST(Fuzz, ATemplateIsRefusedOrCanBeWrittenAgain) {
   Random random(1);
@@ -50,23 +59,18 @@ TEST(Fuzz, ATemplateIsRefusedOrCanBeWrittenAgain) {
 
 TEST(Fuzz, ABlockIsRefusedOrGivesCandidates) {
   Random random(2);
-  const auto reader = [](Settings& settings) {
-    for (const auto& key : settings.unread()) settings.any(key);
-    return study::CandidateTraits{};
-  };
   int accepted = 0;
   for (int round = 0; round < rounds(); ++round) {
     Json block{{"a", {1, 2}}, {"b", text_of(random, kTemplatePieces, 3)}, {"c", {{"values", {1, 3}}}}};
     if (random.below(2)) block["c"]["when"] = text_of(random, kConditionPieces, 3);
     if (random.below(2)) block["exclude"] = text_of(random, kConditionPieces, 4);
     if (random.below(2)) block["command"] = {"run", text_of(random, kTemplatePieces, 3)};
-    study::CandidateSetBuilder builder(reader, 1, true);
     try {
-      builder.add_block(block, {"a", "b", "c"});
-      ASSERT_FALSE(builder.take().empty());
+      ASSERT_FALSE(candidates_of(block, {"a", "b", "c"}).empty());
       ++accepted;
-    } catch (const SettingError& error) {
-      ASSERT_TRUE(block.contains(error.key())) << error.what();
+    } catch (const InputError& error) {
+      const std::string message = error.what();
+      ASSERT_TRUE(block.contains(message.substr(1, message.find('>') - 1))) << message;
     }
   }
   EXPECT_GT(accepted, rounds() / 20);
@@ -76,9 +80,7 @@ TEST(Fuzz, TemplatesThatDoubleEachOtherAreRefused) {
   Json block{{"k0", "x"}};
   std::vector<std::string> keys{"k0"};
   for (int i = 1; i < 64; ++i) block[keys.emplace_back(fmt::format("k{}", i))] = fmt::format("{{k{0}}}{{k{0}}}", i - 1);
-  EXPECT_THROW(
-      study::CandidateSetBuilder([](Settings&) { return study::CandidateTraits{}; }, 1, true).add_block(block, keys),
-      SettingError);
+  EXPECT_THROW(candidates_of(block, keys), InputError);
 }
 
 }  // namespace

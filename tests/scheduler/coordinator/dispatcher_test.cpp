@@ -56,7 +56,12 @@ TEST(Dispatcher, FillsCohortsFromAllOverAWideRound) {
   const study::Study study = study_of(6400, 100);
   Race race({}, 6400, {});
   Dispatcher dispatcher(study, race, 512);
-  for (int i = 0; i < 100; ++i) EXPECT_EQ(dispatcher.needed(64).size(), 64);
+  // Each key has 64 candidates, with one run or two in this round.
+  for (int key = 0; key < 100; ++key) {
+    EXPECT_EQ(dispatcher.needed(64).size(), 64);
+    EXPECT_FALSE(dispatcher.needed(64).empty());
+  }
+  EXPECT_TRUE(dispatcher.needed(64).empty());
 }
 
 TEST(Dispatcher, ChangesNoOutcomeAndTrainsNothingTwice) {
