@@ -1,7 +1,7 @@
 # The conda package. From the root of a checkout: rattler-build build --recipe packaging/recipe.yaml -c conda-forge
 package:
   name: qrace
-  version: 0.1.0
+  version: 0.2.0
 
 source:
   path: ..
