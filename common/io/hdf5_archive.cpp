@@ -118,7 +118,7 @@ void ArchiveWriter::long_texts(const char* name, const std::vector<std::string>&
   const hsize_t size = texts.size();
   const auto type = text_type(H5T_VARIABLE);
   const auto dataset = group_.createDataSet(name, type, H5::DataSpace(1, &size));
-  if (size > 0) dataset.write(pointers.data(), type);
+  if (size > 0) dataset.write(static_cast<const void*>(pointers.data()), type);
 }
 
 void ArchiveReader::long_texts(const char* name, std::vector<std::string>& texts) const {

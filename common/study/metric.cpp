@@ -33,7 +33,8 @@ bool take_call(std::string_view& text, std::string_view function) {
 std::optional<double> read_efficiency(std::string_view text) {
   double efficiency = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), efficiency);
-  if (error != std::errc() || end != text.data() + text.size() || !(efficiency > 0 && efficiency < 1)) return {};
+  const bool is_share = efficiency > 0 && efficiency < 1;
+  if (error != std::errc() || end != text.data() + text.size() || !is_share) return {};
   return efficiency;
 }
 

@@ -95,6 +95,7 @@ Intake take_from_list(std::vector<Candidate> listed, const IntakeTerms& terms) {
   // The sample depends on the space, so that a space which was narrowed after a first race is sampled afresh.
   const Seed seed = split(salt_of(terms.seed, terms.config.guarantee, terms.number, listed), "sample");
   std::vector<std::pair<Seed, std::size_t>> lots;
+  lots.reserve(listed.size());
   for (std::size_t i = 0; i < listed.size(); ++i) lots.emplace_back(split(seed, listed[i].parameters), i);
   std::ranges::sort(lots);
   std::ranges::sort(std::span(lots).first(group.size), {}, [](const auto& lot) { return lot.second; });

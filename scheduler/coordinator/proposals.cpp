@@ -20,6 +20,7 @@ constexpr std::size_t kCentres = 20;
 std::vector<study::Candidate> propose(const study::Study& study, const Standing& standing, std::uint32_t count) {
   const auto raced = study.candidates.size();
   std::vector<Json> axes;
+  axes.reserve(study.candidates.size());
   for (const auto& candidate : study.candidates) axes.push_back(Json::parse(candidate.axes));
   std::vector<const Json*> tried(raced);
   std::ranges::transform(axes, tried.begin(), [](const Json& point) { return &point; });

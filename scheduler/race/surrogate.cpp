@@ -45,6 +45,7 @@ std::vector<Column> encode(std::span<const Json* const> points, std::size_t trie
   texts.resize(std::min(texts.size(), kMostTexts));
 
   std::vector<Column> columns;
+  columns.reserve(numbers.size());
   for (auto& [key, column] : numbers) columns.push_back(std::move(column));
   for (const auto& [text, count] : texts) {
     if (count < 2) break;
@@ -129,6 +130,7 @@ std::vector<std::uint32_t> rank_by_promise(std::span<const Json* const> tried,
                                            std::span<const CandidateStanding> standing,
                                            std::span<const Json* const> untried, Seed seed) {
   std::vector<std::pair<double, std::uint32_t>> scores;
+  scores.reserve(tried.size());
   for (std::uint32_t j = 0; j < tried.size(); ++j) scores.emplace_back(standing[j].score, j);
   std::ranges::sort(scores);
   scores.resize(std::min(scores.size(), kMostPoints));

@@ -168,6 +168,7 @@ std::string series_text(const Table& table, const Series& series) {
     if (races == 1) say("bound", format_score(guarantee, series.races[0].summary.loss_bound, Rounding::up));
     if (const Replayed& race = series.races[0]; races == 1) {
       std::vector<std::string_view> names;
+      names.reserve(race.places.size());
       for (const Placing& place : race.places) names.push_back(table.names[place.candidate]);
       if (guarantee.winners > 1 && !names.empty()) say("places", fmt::format("{}", fmt::join(names, "; ")));
       if (race.cheapest) say("cheapest", table.names[race.cheapest->candidate]);

@@ -63,8 +63,9 @@ Status in_context(const auto& call) {
 Status copy(void* to, const void* from, std::size_t bytes, const char* device) {
   return in_context([&] {
     const std::lock_guard lock(mutex);
-    auto block = allocations.upper_bound(device);
-    if (block == allocations.begin() || (--block, device + bytes > block->first + block->second)) return invalid_value;
+    const auto next = allocations.upper_bound(device);
+    if (next == allocations.begin()) return invalid_value;
+    if (const auto& [start, size] = *std::prev(next); device + bytes > start + size) return invalid_value;
     std::memcpy(to, from, bytes);
     return success;
   });
@@ -197,7 +198,7 @@ Status cuLaunchKernel(Module* function, unsigned blocks, unsigned /*y*/, unsigne
       static std::mutex multiprocessor;
       const std::lock_guard lock(multiprocessor);
       std::array<void*, 3> launch{arguments[0], arguments[1], &block};
-      qrace::emulator::run_block(function->kernel, launch.data(), threads, shared_bytes,
+      qrace::emulator::run_block(function->kernel, static_cast<void*>(launch.data()), threads, shared_bytes,
                                  variable("FAKE_GPU_ORDER") == "falling");
     }
     return success;

@@ -14,7 +14,6 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace qrace::data::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
 
 /// The terms of the sum do not wait for each other, so it runs at the speed of memory.
 template <class T>
@@ -22,6 +21,7 @@ Seed hash_any(Seed seed, std::span<const T> values) {
   std::size_t i = 0;
   std::uint64_t sum = 0;
 #if HWY_TARGET != HWY_SCALAR
+  namespace hn = hwy::HWY_NAMESPACE;
   const hn::ScalableTag<T> narrow;
   const hn::ScalableTag<std::uint64_t> wide;
   const std::size_t step = hn::Lanes(narrow);

@@ -14,8 +14,8 @@ Split split_events(const Survey& survey, std::span<const std::uint32_t> original
     if (copies[originals[event]]++ == 0) (event < main_events ? of_main_files : of_test_files).push_back(event);
   }
 
-  enum Side : std::uint8_t { kPool, kTest, kHoldout };
-  std::vector<Side> sides(survey.events, kPool);
+  enum Side : std::uint8_t { in_pool, in_test, in_holdout };
+  std::vector<Side> sides(survey.events, in_pool);
   Random random(split(seed, "split"));
   // Logs rely on these swaps, which without repeats are those of `sample_to_front`.
   const auto draw = [&](std::span<std::uint32_t>& from, std::size_t room, Side side) {
@@ -31,14 +31,14 @@ Split split_events(const Survey& survey, std::span<const std::uint32_t> original
   };
   std::span rest(of_main_files);
   std::span tested(of_test_files);
-  draw(tested.empty() ? rest : tested, survey.test_size, kTest);
-  draw(rest, survey.holdout_size, kHoldout);
+  draw(tested.empty() ? rest : tested, survey.test_size, in_test);
+  draw(rest, survey.holdout_size, in_holdout);
 
   Split parts;
   for (std::uint32_t event = 0; event < survey.events; ++event) {
     const Side side = sides[originals[event]];
-    if (side == kPool && event >= main_events) continue;
-    (side == kPool ? parts.pool : side == kTest ? parts.test : parts.holdout).push_back(event);
+    if (side == in_pool && event >= main_events) continue;
+    (side == in_pool ? parts.pool : side == in_test ? parts.test : parts.holdout).push_back(event);
   }
   if (parts.test.empty()) {
     throw InputError(R"({}: every event is repeated more often than "test_size" has room for; remove the repeats)",

@@ -13,20 +13,20 @@ namespace {
 
 constexpr std::size_t kMostFitted = 10'000;
 
-enum Feature : std::uint8_t { kNothing, kSum, kColumn, kRow, kWidth, kFeatures };
-using Features = std::array<double, kFeatures>;
+enum Feature : std::uint8_t { no_feature, sum_feature, column_feature, row_feature, width_feature, feature_count };
+using Features = std::array<double, feature_count>;
 
 struct Form {
   std::string_view name;
-  Feature feature = kNothing;
+  Feature feature = no_feature;
   bool has_offset = true;
 };
 constexpr std::array kForms{Form{"a constant"},
-                            Form{"the scaled sum of the cells", kSum, false},
-                            Form{"a straight line in the sum of the cells", kSum},
-                            Form{"a straight line in the cells' barycentre", kColumn},
-                            Form{"a straight line in the cells' barycentre", kRow},
-                            Form{"a straight line in the shower's width", kWidth}};
+                            Form{"the scaled sum of the cells", sum_feature, false},
+                            Form{"a straight line in the sum of the cells", sum_feature},
+                            Form{"a straight line in the cells' barycentre", column_feature},
+                            Form{"a straight line in the cells' barycentre", row_feature},
+                            Form{"a straight line in the shower's width", width_feature}};
 
 struct Line {
   double offset = 0;
@@ -51,14 +51,16 @@ std::vector<Features> features_of(const data::Dataset& data, const data::DataSpe
       for (int column = 0; column < shape.width; ++column) {
         double tower = 0;
         for (int channel = 0; channel < shape.channels; ++channel) tower += unscaled(*cell++, spec);
-        of[kSum] += tower;
-        of[kColumn] += tower * column;
-        of[kRow] += tower * row;
-        of[kWidth] += tower * (1.0 * column * column + 1.0 * row * row);
+        of[sum_feature] += tower;
+        of[column_feature] += tower * column;
+        of[row_feature] += tower * row;
+        of[width_feature] += tower * (1.0 * column * column + 1.0 * row * row);
       }
     }
-    for (const Feature moment : {kColumn, kRow, kWidth}) of[moment] = of[kSum] > 0 ? of[moment] / of[kSum] : 0;
-    of[kWidth] = std::sqrt(std::max(0.0, of[kWidth] - of[kColumn] * of[kColumn] - of[kRow] * of[kRow]));
+    for (const Feature moment : {column_feature, row_feature, width_feature})
+      of[moment] = of[sum_feature] > 0 ? of[moment] / of[sum_feature] : 0;
+    of[width_feature] = std::sqrt(
+        std::max(0.0, of[width_feature] - of[column_feature] * of[column_feature] - of[row_feature] * of[row_feature]));
   }
   return table;
 }

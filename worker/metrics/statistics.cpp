@@ -61,8 +61,10 @@ double sigma_eff(std::span<const Point> sorted) {
   double held = 0;
   std::size_t first = 0;
   for (const Point& last : sorted) {
-    for (held += last.weight; held >= needed; held -= sorted[first++].weight) {
+    held += last.weight;
+    while (held >= needed) {
       shortest = std::min(shortest, last.value - sorted[first].value);
+      held -= sorted[first++].weight;
     }
   }
   return shortest / 2;

@@ -46,7 +46,8 @@ std::map<std::string, std::string> metadata_of(const Model& model) {
   all["data"] = model.data;
   all["outputs"] = model.outputs;
   const Json citation = model.origin.value("citation", Json());
-  all["certificate"] = citation.is_string() && citation != "" ? citation : model.origin.value("role", Json());
+  all["certificate"] =
+      citation.is_string() && !citation.get<std::string>().empty() ? citation : model.origin.value("role", Json());
   std::map<std::string, std::string> metadata;
   for (const auto& [key, value] : all.items()) {
     const auto text = json_text(value);  // Protocol buffers take only UTF-8.

@@ -59,7 +59,8 @@ class WordReader {
   float share() {
     float value = -1;
     const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), value);
-    if (!(value >= 0 && value < 1)) reject("give the share to drop, from 0 to below 1, as in dropout0.2");
+    const bool is_share = value >= 0 && value < 1;
+    if (!is_share) reject("give the share to drop, from 0 to below 1, as in dropout0.2");
     rest_.remove_prefix(end - rest_.data());
     return value;
   }

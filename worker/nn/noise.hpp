@@ -22,14 +22,14 @@ constexpr Word mix(Word bits) {
 
 /// `layer` is the number of a dropout in Architecture::layers.
 template <class Word>
-constexpr Word layer_key(Word key_of_event, unsigned layer) {
+constexpr Word layer_key(const Word& key_of_event, unsigned layer) {
   return mix(key_of_event + (layer + 1) * 0x9e3779b9U);
 }
 
 /// Dropout keeps the value at `index` of the event's Grid if this is at least the threshold, and multiplies it by the
 /// gain.
 template <class Word>
-constexpr Word dropout_draw(Word key_of_layer, Word index) {
+constexpr Word dropout_draw(const Word& key_of_layer, const Word& index) {
   return mix(key_of_layer ^ (index * 0x2c9277b5U)) >> 8;
 }
 constexpr unsigned dropout_threshold(float rate) { return static_cast<unsigned>(rate * 0x1p24F); }

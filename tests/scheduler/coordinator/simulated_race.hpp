@@ -68,6 +68,7 @@ class SimulatedRace final : TriageHost {
     workers_.assign(scenario_.workers, {});
     retired.clear();
     std::vector<WorkerSite> sites;
+    sites.reserve(scenario_.workers);
     for (int rank = 0; rank < scenario_.workers; ++rank) sites.push_back({rank, "node", scenario_.trainers});
     triage_ = std::make_unique<FailureTriage>(log, sites, static_cast<TriageHost&>(*this));
     rebuild();

@@ -13,7 +13,7 @@ using protocol::Ending;
 using protocol::Outcome;
 using testing::HasSubstr;
 
-const int kRaces = std::getenv("QRACE_SIMULATED_RACES") ? std::atoi(std::getenv("QRACE_SIMULATED_RACES")) : 100;
+const int kRaces = std::getenv("QRACE_SIMULATED_RACES") ? std::stoi(std::getenv("QRACE_SIMULATED_RACES")) : 100;
 constexpr double kDelta = 0.05;
 
 /// Uniform, and fixed by the run as if by its seed.

@@ -85,7 +85,9 @@ protocol::Outcome AnswerReader::from_number(double loss) const {
 protocol::Outcome AnswerReader::from_object(const Json& answer) const {
   // Beside a loss, an "error" that is a number is a metric, and one that is false or empty is none.
   const Json error = answer.value("error", Json());
-  const bool says_why = error.is_string() ? error != "" : error.is_structured() ? !error.empty() : error == true;
+  const bool says_why = error.is_string()       ? !error.get<std::string>().empty()
+                        : error.is_structured() ? !error.empty()
+                                                : error == true;
   if (says_why && answer.value("fatal", Json()) == true) {
     throw InputError("{}", redactor_.clean(error.is_string() ? error.get<std::string>() : json_text(error)));
   }

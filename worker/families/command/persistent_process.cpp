@@ -114,7 +114,9 @@ void PersistentProcess::check_not_deadlocked() {
   const auto activity = child_.activity();
   silence_ = {};
   idle_looks_ = std::exchange(ticks_, activity.ticks) == activity.ticks ? idle_looks_ + 1 : 0;
-  if (!(activity.reads_input && idle_looks_ > 0) && !(heard_likely_answer_ && idle_looks_ >= kMostIdleLooks)) return;
+  const bool is_stuck =
+      (activity.reads_input && idle_looks_ > 0) || (heard_likely_answer_ && idle_looks_ >= kMostIdleLooks);
+  if (!is_stuck) return;
   const auto line = child_.unfinished_line().empty() ? std::string_view(last_line_) : child_.unfinished_line();
   refuse(line.empty() ? "waits for the next request, and its answer has not arrived"
                       : fmt::format("waits for the next request after printing {}", reader_.quote(line)));

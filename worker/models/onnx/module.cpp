@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cfloat>
 #include <climits>
+#include <ranges>
 
 #include "worker/models/onnx/network.hpp"
 
@@ -91,8 +92,8 @@ void add_model(Builder& graph, const Request& request) {
   const Value cells = graph.reshape(row, {model.shape.channels, model.shape.height, model.shape.width});
   // The smallest terms, which boosting adds last, lose least if they are summed first.
   Value sum;
-  for (auto network = model.networks.rbegin(); network != model.networks.rend(); ++network) {
-    const Value term = add_network(graph, *network, cells, extras);
+  for (const nn::Network& network : std::views::reverse(model.networks)) {
+    const Value term = add_network(graph, network, cells, extras);
     sum = sum.empty() ? term : graph.apply("Add", {sum, term});
   }
   add_outputs(graph, request, sum);
