@@ -13,6 +13,8 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
+option(QRACE_UNITY_BUILD "Compile each folder as one file, which makes a whole build much faster" ON)
+
 include(CTest)
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)

@@ -1,4 +1,4 @@
-# The least versions are Debian 12's. 
+# The least versions are Debian 12's.
 set(MPI_CXX_SKIP_MPICXX ON)
 set(MPI_DETERMINE_LIBRARY_VERSION ON)
 find_package(MPI REQUIRED COMPONENTS CXX)

@@ -8,6 +8,7 @@ set(module "")
 if(ONNX_FOUND)
   qrace_sources(sources models/onnx)
   add_library(qrace_onnx MODULE ${sources})
+  qrace_unity_build(qrace_onnx)
   target_link_libraries(qrace_onnx PRIVATE qrace_options fmt::fmt HDF5::HDF5 nlohmann_json::nlohmann_json ONNX::onnx
                                            ONNX::onnx_proto protobuf::libprotobuf)
   add_dependencies(qrace_worker qrace_onnx)

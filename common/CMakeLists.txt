@@ -1,6 +1,7 @@
 qrace_sources(sources .)
 list(FILTER sources EXCLUDE REGEX "/common/mpi/")
 add_library(qrace_common STATIC ${sources})
+qrace_unity_build(qrace_common)
 target_link_libraries(
   qrace_common
   PUBLIC qrace_options Boost::headers fmt::fmt HDF5::HDF5 nlohmann_json::nlohmann_json Threads::Threads
@@ -13,4 +14,5 @@ set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS
 
 qrace_sources(sources mpi)
 add_library(qrace_mpi MODULE ${sources})
+qrace_unity_build(qrace_mpi)
 target_link_libraries(qrace_mpi PRIVATE qrace_common MPI::MPI_CXX)

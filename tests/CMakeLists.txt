@@ -7,6 +7,7 @@ foreach(layer common scheduler worker)
   qrace_sources(sources ${layer})
   if(sources)
     add_executable(${layer}_tests ${sources})
+    qrace_unity_build(${layer}_tests)
     target_link_libraries(${layer}_tests PRIVATE qrace_${layer} GTest::gmock_main)
     target_compile_definitions(${layer}_tests PRIVATE QRACE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
     # Test bodies gain nothing from optimisation, and compile in half the time without.

@@ -7,6 +7,7 @@ else()
 endif()
 add_library(qrace_torch MODULE ${sources} nn/extras.cpp nn/loss.cpp nn/stepper.cpp data/memory_limit.cpp
                            engines/host_loop/train.cpp engines/host_loop/predict.cpp)
+qrace_unity_build(qrace_torch)
 target_include_directories(qrace_torch SYSTEM PRIVATE ${TORCH_INCLUDE_DIRS})
 # A downloaded LibTorch has fmt's headers among its own, of another version than the library that we would link.
 target_link_libraries(qrace_torch PRIVATE qrace_options fmt::fmt-header-only ${TORCH_LIBRARIES})
@@ -15,6 +16,7 @@ qrace_sources(sources .)
 list(FILTER sources EXCLUDE REGEX "/worker/engines/torch/")
 list(FILTER sources EXCLUDE REGEX "/worker/models/onnx/")
 add_library(qrace_worker STATIC ${sources})
+qrace_unity_build(qrace_worker)
 target_link_libraries(qrace_worker PUBLIC qrace_common PRIVATE hwy::hwy liblzf::liblzf)
 add_dependencies(qrace_worker qrace_torch)
 set_property(

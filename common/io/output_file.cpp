@@ -14,7 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Each piece is put on disk before the next, since on ext4 one large flush would hold up the journal's.
-constexpr std::size_t kPieceBytes = 1 << 23;
+constexpr std::size_t kFlushBytes = 1 << 23;
 
 fs::path draft_of(const fs::path& file, const fs::path& draft) {
   return draft.empty() ? fs::path(fmt::format("{}.{}.draft", file.string(), getpid())) : draft;
@@ -32,10 +32,10 @@ OutputFile::~OutputFile() {
 
 void OutputFile::write(std::string_view bytes) {
   while (!bytes.empty()) {
-    const auto piece = bytes.substr(0, kPieceBytes - buffer_.size());
+    const auto piece = bytes.substr(0, kFlushBytes - buffer_.size());
     buffer_ += piece;
     bytes.remove_prefix(piece.size());
-    if (buffer_.size() == kPieceBytes) flush();
+    if (buffer_.size() == kFlushBytes) flush();
   }
 }
 

@@ -24,7 +24,7 @@ const std::vector<std::string> kTerms{"criterion",  "quantile", "rival_quantile"
 constexpr std::uint32_t kLeastStepsAtOnce = 8;
 constexpr double kSecondsBetweenLines = 10;
 
-void describe(po::options_description& options) {
+void describe_compare(po::options_description& options) {
   auto add = options.add_options();
   add("max-runs", text_value("N"), "stop after this many trainings of the two together");
   add("seed", po::value<std::int64_t>()->value_name("N")->default_value(1), "another one gives other trainings");
@@ -59,8 +59,8 @@ std::array<std::uint32_t, 2> find_pair(const po::variables_map& options, std::sp
   return pair;
 }
 
-ExitStatus conclude(const po::variables_map& options, const compare::Comparison& comparison,
-                    const compare::Subject& subject, const RaceOptions& terms) {
+ExitStatus conclude_comparison(const po::variables_map& options, const compare::Comparison& comparison,
+                               const compare::Subject& subject, const RaceOptions& terms) {
   if (wants_json(options)) {
     auto result = compare::comparison_json(comparison, subject);
     result["guarantee"] = terms.settings.at("guarantee");
@@ -85,7 +85,7 @@ ExitStatus compare_rows(const po::variables_map& options) {
   while (!comparison.finished()) comparison.add({draw(table.losses[one]), draw(table.losses[other])});
   const auto scope = fmt::format("this is about the table alone: each training was a draw from A's {} or B's {}",
                                  counted(table.losses[one].size(), "row"), with_commas(table.losses[other].size()));
-  return conclude(options, comparison, {{{{table.names[one]}, {table.names[other]}}}, scope}, terms);
+  return conclude_comparison(options, comparison, {{{{table.names[one]}, {table.names[other]}}}, scope}, terms);
 }
 
 /// The race's own terms, as far as the options leave them.
@@ -130,12 +130,12 @@ ExitStatus compare_trainings(const po::variables_map& options, const WorkerOptio
   const auto contender = [&](std::uint32_t index) {
     return compare::Contender{names[index], Json::parse(log.study.candidates[index].parameters)};
   };
-  return conclude(options, comparison,
-                  {{contender(pair[0]), contender(pair[1])}, "new trainings, scored on the same events as the race's"},
-                  terms);
+  return conclude_comparison(
+      options, comparison,
+      {{contender(pair[0]), contender(pair[1])}, "new trainings, scored on the same events as the race's"}, terms);
 }
 
-ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& api) {
+ExitStatus compare_main(const po::variables_map& options, const protocol::WorkerApi& api) {
   const std::filesystem::path file = options["RUN.h5"].as<std::string>();
   const auto workers = read_worker_options(options, file);
   const bool is_log = is_regular_file(file) && !io::read_text(file, SIZE_MAX, "");
@@ -150,7 +150,7 @@ ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& api)
 extern const Command compare_command{"compare",
                                      "Train two candidates of a race until one is proven better, or they tie",
                                      {"RUN.h5", "A", "B"},
-                                     describe,
-                                     run};
+                                     describe_compare,
+                                     compare_main};
 
 }  // namespace qrace

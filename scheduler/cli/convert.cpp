@@ -12,7 +12,7 @@
 namespace qrace {
 namespace {
 
-void describe(po::options_description& options) {
+void describe_convert(po::options_description& options) {
   auto add = options.add_options();
   add("table", text_value("NAME"), "the ROOT tree or pandas key, where the file has several");
   add("columns", text_value("A,B"), "the columns to keep, or patterns with * (default: all that hold numbers)");
@@ -30,7 +30,7 @@ std::string find_python(const std::filesystem::path& prefix) {
 }
 
 /// The formats' own libraries are Python's, so the program turns into its Python package.
-ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& /*api*/) {
+ExitStatus convert_main(const po::variables_map& options, const protocol::WorkerApi& /*api*/) {
   Json given{{"json", wants_json(options)}};
   for (const char* name : {"IN", "OUT.h5", "table", "columns", "bins", "value", "event"}) {
     if (options.contains(name)) given[name] = options[name].as<std::string>();
@@ -54,7 +54,10 @@ ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& /*ap
 
 }  // namespace
 
-extern const Command convert_command{
-    "convert", "Write an npz, ROOT or pandas file, or lists of hits, as HDF5", {"IN", "OUT.h5"}, describe, run};
+extern const Command convert_command{"convert",
+                                     "Write an npz, ROOT or pandas file, or lists of hits, as HDF5",
+                                     {"IN", "OUT.h5"},
+                                     describe_convert,
+                                     convert_main};
 
 }  // namespace qrace

@@ -8,14 +8,14 @@
 namespace qrace {
 namespace {
 
-void describe(po::options_description& options) {
+void describe_events(po::options_description& options) {
   auto add = options.add_options();
   add("split", text_value("NAME")->required(), "train, test or, once the winner is confirmed, holdout");
   add("out", text_value("FILE.h5")->required(), "the file to write");
   add("study", text_value("STUDY"), "where the study is, if it has moved since the race");
 }
 
-ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& api) {
+ExitStatus events_main(const po::variables_map& options, const protocol::WorkerApi& api) {
   const auto& file = options["RUN.h5"].as<std::string>();
   const auto& out = options["out"].as<std::string>();
   Settings given({{"--split", options["split"].as<std::string>()}}, "the options");
@@ -38,6 +38,6 @@ ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& api)
 }  // namespace
 
 extern const Command events_command{
-    "events", "Write a race's training, test or hold-out events as HDF5", {"RUN.h5"}, describe, run};
+    "events", "Write a race's training, test or hold-out events as HDF5", {"RUN.h5"}, describe_events, events_main};
 
 }  // namespace qrace

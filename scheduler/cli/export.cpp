@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 /// On another kind of processor a training ends elsewhere, and may miss the bound that it met in the race.
 constexpr std::size_t kMostAttempts = 5;
 
-void describe(po::options_description& options) {
+void describe_export(po::options_description& options) {
   auto add = options.add_options();
   add("out", text_value("MODEL")->required(),
       "the model's file, .h5 or .onnx; for a command, a folder for its {output}");
@@ -158,8 +158,8 @@ Json make_record(const Log& log, const LoggedRun& run, const protocol::Retrained
           {"versions", version_text()}};
 }
 
-void print_text(const Log& log, const LoggedRun& run, const protocol::Retrained& retrained, const Json& record,
-                bool is_typical) {
+void print_export(const Log& log, const LoggedRun& run, const protocol::Retrained& retrained, const Json& record,
+                  bool is_typical) {
   const auto say = [](std::string_view label, const std::string& text) { fmt::print("{}", labelled(label, text)); };
   const auto& name = log.study.candidates[run.run.candidate].name;
   fmt::print("Retrained instance {} of {}, {}\n", run.run.instance, name, describe_role(log, run.run.candidate));
@@ -188,7 +188,7 @@ void print_text(const Log& log, const LoggedRun& run, const protocol::Retrained&
   }
 }
 
-ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& api) {
+ExitStatus export_main(const po::variables_map& options, const protocol::WorkerApi& api) {
   const auto& log_file = options["RUN.h5"].as<std::string>();
   const fs::path out = options["out"].as<std::string>();
   if (out.empty()) throw InputError("--out is empty; it must name a file");
@@ -227,7 +227,7 @@ ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& api)
     const auto output = out / name / std::to_string(run.run.instance);
     record["model"] = retrained.write && trained ? Json(out.string()) : Json();
     record["output"] = !retrained.write && is_directory(output) && !is_empty(output) ? Json(output.string()) : Json();
-    wants_json(options) ? print_json(record) : print_text(log, run, retrained, record, is_typical);
+    wants_json(options) ? print_json(record) : print_export(log, run, retrained, record, is_typical);
     return trained ? exit_success : exit_failure;
   }
   throw Error("no retrained instance of {} was good enough to export; name one with --instance to have it anyway",
@@ -236,7 +236,10 @@ ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& api)
 
 }  // namespace
 
-extern const Command export_command{
-    "export", "Retrain a race's winner, or any logged run, and write it as a model", {"RUN.h5"}, describe, run};
+extern const Command export_command{"export",
+                                    "Retrain a race's winner, or any logged run, and write it as a model",
+                                    {"RUN.h5"},
+                                    describe_export,
+                                    export_main};
 
 }  // namespace qrace

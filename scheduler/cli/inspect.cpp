@@ -19,7 +19,7 @@ void print_comment(const std::string& text) {
   fmt::print("# {}\n", line.substr(0, line.find_last_not_of(' ') + 1));
 }
 
-void print_text(const protocol::Inventory& inventory) {
+void print_inventory(const protocol::Inventory& inventory) {
   const auto& files = inventory.files;
   print_comment(files.size() == 1 ? files[0]
                                   : fmt::format("{}, the first of {}", files[0], counted(files.size(), "file")));
@@ -65,7 +65,7 @@ Json as_json(const protocol::Inventory& inventory) {
 
 ExitStatus inspect(const po::variables_map& options, const protocol::WorkerApi& api) {
   const auto inventory = api.take_inventory(options["DATA.h5..."].as<std::vector<std::string>>());
-  wants_json(options) ? print_json(as_json(inventory)) : print_text(inventory);
+  wants_json(options) ? print_json(as_json(inventory)) : print_inventory(inventory);
   return exit_success;
 }
 

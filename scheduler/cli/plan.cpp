@@ -13,7 +13,7 @@ constexpr double kBaseBytes = 30e6;
 constexpr double kBytesACandidate = 1500;
 constexpr double kBytesARun = 120;
 
-void describe(po::options_description& options) {
+void describe_plan(po::options_description& options) {
   auto add = options.add_options();
   add("try", "time a few real trainings, and forecast the wall time; alone, or under mpirun or srun");
   add("slots", text_value("N"), "forecast for this many trainings at a time (default: as many as --try had)");
@@ -71,7 +71,7 @@ void add_time(Printout& plan, const TimingProbe& probe, std::uint64_t slots, con
   for (const auto& warning : warnings) plan.text += fmt::format("Warning: {}\n", warning);
 }
 
-ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& api) {
+ExitStatus plan_main(const po::variables_map& options, const protocol::WorkerApi& api) {
   const std::filesystem::path file = options["STUDY"].as<std::string>();
   const auto slots = count_option(options, "slots");
   const auto time_limit = duration_option(options, "time-limit");
@@ -95,6 +95,6 @@ ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& api)
 }  // namespace
 
 extern const Command plan_command{
-    "plan", "Check a study, and forecast what its race will cost", {"STUDY"}, describe, run};
+    "plan", "Check a study, and forecast what its race will cost", {"STUDY"}, describe_plan, plan_main};
 
 }  // namespace qrace

@@ -10,7 +10,7 @@ namespace {
 
 using Texts = std::vector<std::string>;
 
-void describe(po::options_description& options) {
+void describe_predict(po::options_description& options) {
   auto add = options.add_options();
   add("out", po::value<std::string>()->value_name("FILE")->required(),
       "where to write: CSV if it ends in .csv, else HDF5");
@@ -21,7 +21,7 @@ void describe(po::options_description& options) {
       "cpu, cuda, auto, torch-cpu or torch-cuda");
 }
 
-ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& api) {
+ExitStatus predict_main(const po::variables_map& options, const protocol::WorkerApi& api) {
   const auto text = [&](const char* name) { return options[name].as<std::string>(); };
   const auto texts = [&](const char* name) { return options.contains(name) ? options[name].as<Texts>() : Texts(); };
   const auto device = Settings({{"--device", text("device")}}, "the options")
@@ -49,7 +49,10 @@ ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& api)
 
 }  // namespace
 
-extern const Command predict_command{
-    "predict", "Apply an exported model to every event of HDF5 files", {"MODEL", "DATA.h5..."}, describe, run};
+extern const Command predict_command{"predict",
+                                     "Apply an exported model to every event of HDF5 files",
+                                     {"MODEL", "DATA.h5..."},
+                                     describe_predict,
+                                     predict_main};
 
 }  // namespace qrace

@@ -10,7 +10,7 @@ namespace {
 constexpr std::uint64_t kMostRepeats = 1'000'000;
 constexpr std::uint64_t kMostSlots = 10'000'000;
 
-void describe(po::options_description& options) {
+void describe_replay(po::options_description& options) {
   const auto count = [] { return po::value<std::string>()->value_name("N"); };
   auto add = options.add_options();
   add("repeats", count()->default_value("1"), "how many races to run");
@@ -27,7 +27,7 @@ std::uint64_t count_up_to(std::uint64_t most, const po::variables_map& options, 
   return count;
 }
 
-ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& /*workshop*/) {
+ExitStatus replay_main(const po::variables_map& options, const protocol::WorkerApi& /*workshop*/) {
   const auto repeats = count_up_to(kMostRepeats, options, "repeats");
   const ReplayOptions replay_options{static_cast<std::uint32_t>(count_up_to(kMostSlots, options, "slots")),
                                      count_option(options, "max-runs")};
@@ -49,7 +49,10 @@ ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& /*wo
 
 }  // namespace
 
-extern const Command replay_command{
-    "replay", "Race a table of losses (CSV, or a log) without training anything", {"TABLE"}, describe, run};
+extern const Command replay_command{"replay",
+                                    "Race a table of losses (CSV, or a log) without training anything",
+                                    {"TABLE"},
+                                    describe_replay,
+                                    replay_main};
 
 }  // namespace qrace

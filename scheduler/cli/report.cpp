@@ -15,7 +15,7 @@ constexpr io::OutputKind kPage{"web page", ".html", kPageOpening};
 constexpr io::OutputKind kTable{"table of runs", ".csv", "candidate,instance,seed,loss,"};
 constexpr io::OutputKind kPlot{"plot", ".svg"};
 
-void describe(po::options_description& options) {
+void describe_report(po::options_description& options) {
   auto add = options.add_options();
   add("top", text_value("N")->default_value("10"), "how many candidates to rank");
   add("html", text_value("FILE"), "write the full report, with plots, as one page that works offline");
@@ -69,7 +69,7 @@ Json report_json(const Log& log, std::size_t top) {
   return result;
 }
 
-ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& /*workshop*/) {
+ExitStatus report_main(const po::variables_map& options, const protocol::WorkerApi& /*workshop*/) {
   const auto top = count_option(options, "top").value();
   const auto& file = options["RUN.h5"].as<std::string>();
   const auto log = read_log(file);
@@ -92,7 +92,10 @@ ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& /*wo
 
 }  // namespace
 
-extern const Command report_command{
-    "report", "Print a race's certificate and ranking; write its plots, or its runs", {"RUN.h5"}, describe, run};
+extern const Command report_command{"report",
+                                    "Print a race's certificate and ranking; write its plots, or its runs",
+                                    {"RUN.h5"},
+                                    describe_report,
+                                    report_main};
 
 }  // namespace qrace

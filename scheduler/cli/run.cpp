@@ -12,7 +12,7 @@
 namespace qrace {
 namespace {
 
-void describe(po::options_description& options) {
+void describe_run(po::options_description& options) {
   auto add = options.add_options();
   add("log", text_value("RUN.h5"), "the log to begin or resume (default: the study's name with .log.h5)");
   add("max-runs", text_value("N"), "stop after this many counted runs, over all starts");
@@ -49,7 +49,7 @@ std::string shell_word(const std::string& text) {
   return std::ranges::all_of(text, is_plain) ? text : fmt::format("'{}'", boost::replace_all_copy(text, "'", "'\\''"));
 }
 
-ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& api) {
+ExitStatus run_main(const po::variables_map& options, const protocol::WorkerApi& api) {
   const Stopwatch watch;
   const std::filesystem::path study_file = options["STUDY"].as<std::string>();
   const auto run_options = read_options(options, study_file);
@@ -71,7 +71,10 @@ ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& api)
 
 }  // namespace
 
-extern const Command run_command{
-    "run", "Race a study's candidates, or resume the race; alone, or under mpirun or srun", {"STUDY"}, describe, run};
+extern const Command run_command{"run",
+                                 "Race a study's candidates, or resume the race; alone, or under mpirun or srun",
+                                 {"STUDY"},
+                                 describe_run,
+                                 run_main};
 
 }  // namespace qrace

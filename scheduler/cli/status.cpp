@@ -7,9 +7,9 @@
 namespace qrace {
 namespace {
 
-void describe(po::options_description& /*options*/) {}
+void describe_status(po::options_description& /*options*/) {}
 
-ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& /*workshop*/) {
+ExitStatus status_main(const po::variables_map& options, const protocol::WorkerApi& /*workshop*/) {
   const auto log = read_log(options["RUN.h5"].as<std::string>());
   double seconds = 0;
   for (const auto& start : log.starts) seconds += start.seconds;
@@ -32,6 +32,7 @@ ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& /*wo
 
 }  // namespace
 
-extern const Command status_command{"status", "Say where a live or finished race stands", {"RUN.h5"}, describe, run};
+extern const Command status_command{
+    "status", "Say where a live or finished race stands", {"RUN.h5"}, describe_status, status_main};
 
 }  // namespace qrace

@@ -15,7 +15,7 @@
 namespace qrace {
 namespace {
 
-void describe(po::options_description& options) {
+void describe_verify(po::options_description& options) {
   auto add = options.add_options();
   add("retrain", text_value("N"), "also train the winner N times on fresh seeds; alone, or under mpirun or srun");
   add("study", text_value("STUDY"),
@@ -101,8 +101,8 @@ Json verification_json(const Verification& result, const std::optional<Retrainin
   return json;
 }
 
-ExitStatus conclude(const po::variables_map& options, const Verification& result,
-                    const std::optional<Retraining>& test) {
+ExitStatus conclude_verification(const po::variables_map& options, const Verification& result,
+                                 const std::optional<Retraining>& test) {
   if (wants_json(options)) {
     print_json(verification_json(result, test));
   } else {
@@ -111,23 +111,24 @@ ExitStatus conclude(const po::variables_map& options, const Verification& result
   return result.findings.empty() ? exit_success : exit_failure;
 }
 
-ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& api) {
+ExitStatus verify_main(const po::variables_map& options, const protocol::WorkerApi& api) {
   const std::filesystem::path file = options["RUN.h5"].as<std::string>();
   const auto count = count_option(options, "retrain");
-  if (!count) return platform::launch_rank() == 0 ? conclude(options, verify_file(file), {}) : exit_success;
+  if (!count)
+    return platform::launch_rank() == 0 ? conclude_verification(options, verify_file(file), {}) : exit_success;
   if (*count > study::kMostInstances)
     throw InputError("--retrain is {}; the most is {}", *count, study::kMostInstances);
 
   const auto workers = read_worker_options(options, file);
   return with_workers(api, [&](WorkerPool& pool) {
     auto result = verify_file(file);
-    if (!result.findings.empty()) return conclude(options, result, {});
+    if (!result.findings.empty()) return conclude_verification(options, result, {});
     if (options.contains("study")) adopt_data_paths(result.log->study, options["study"].as<std::string>());
     const auto test = retrain(pool, *result.log, *count, workers);
     if (!test.consistent) {
       result.findings.push_back("retraining contradicts the certificate: " + retraining_text(*result.log, test));
     }
-    return conclude(options, result, test);
+    return conclude_verification(options, result, test);
   });
 }
 
@@ -136,7 +137,7 @@ ExitStatus run(const po::variables_map& options, const protocol::WorkerApi& api)
 extern const Command verify_command{"verify",
                                     "Recompute a race's certificate from its losses, or test it on fresh trainings",
                                     {"RUN.h5"},
-                                    describe,
-                                    run};
+                                    describe_verify,
+                                    verify_main};
 
 }  // namespace qrace

@@ -19,10 +19,12 @@ constexpr double kMiddleRuns = 6;
 constexpr double kSteepness = 1.5;
 constexpr double kUsualGap = 0.5;
 
+}  // namespace
+
 /// The ranks of U, L and V, which both candidates share.
-class Tables {
+class SharedRanks {
  public:
-  explicit Tables(const study::Guarantee& guarantee)
+  explicit SharedRanks(const study::Guarantee& guarantee)
       : level_((1 - guarantee.confidence) * (1 - kRoundingMargin) / kBounds),
         below_(guarantee.quantile),
         above_(1 - guarantee.quantile),
@@ -67,8 +69,6 @@ class Tables {
   Walk above_rival_;
 };
 
-}  // namespace
-
 class Comparison::Tracker {
  public:
   explicit Tracker(study::Guarantee guarantee) : tables_(guarantee) {
@@ -94,7 +94,7 @@ class Comparison::Tracker {
   }
 
  private:
-  Tables tables_;
+  SharedRanks tables_;
   std::array<OrderBounds, 2> own_;
   std::array<OrderBounds, 2> rivals_;
   std::array<std::unique_ptr<Bounds>, 2> means_;

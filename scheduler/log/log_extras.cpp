@@ -16,7 +16,7 @@ struct StoredRecord {
   std::uint32_t checksum = 0;  ///< HDF5 has none for texts of any length.
 };
 
-void transfer(const auto& root, auto& rows, auto& bodies, auto& voided, bool maximizes) {
+void transfer_extras(const auto& root, auto& rows, auto& bodies, auto& voided, bool maximizes) {
   const auto records = root.group("records");
   records.column("kind", rows, &StoredRecord::kind);
   records.column("start", rows, &StoredRecord::start);
@@ -96,7 +96,7 @@ void write_extras(const io::ArchiveWriter& root, const Log& log) {
     rows.push_back({record.kind, record.start, record.position, static_cast<std::uint32_t>(record.added.size()),
                     io::checksum(bodies.back())});
   }
-  transfer(root, rows, bodies, log.voided, study::maximizes(log.study.config.guarantee));
+  transfer_extras(root, rows, bodies, log.voided, study::maximizes(log.study.config.guarantee));
   std::vector<float> joined;
   for (const auto& profile : log.profiles) joined.insert(joined.end(), profile.values.begin(), profile.values.end());
   transfer_profiles(root, log.profiles, joined);
@@ -107,7 +107,7 @@ void write_extras(const io::ArchiveWriter& root, const Log& log) {
 void read_extras(const io::ArchiveReader& root, Log& log) {
   std::vector<StoredRecord> rows;
   std::vector<std::string> bodies;
-  transfer(root, rows, bodies, log.voided, study::maximizes(log.study.config.guarantee));
+  transfer_extras(root, rows, bodies, log.voided, study::maximizes(log.study.config.guarantee));
   restore_records(log, rows, bodies);
   read_profiles(root, log);
   const auto metrics = root.group("metrics");

@@ -19,9 +19,7 @@ constexpr std::size_t kMostNamed = 30;
 constexpr std::size_t kTrainSize = 4000;
 constexpr std::size_t kTestSize = 2000;
 
-const Item& widest_of(std::span<const Item> items) {
-  return *std::ranges::max_element(items, {}, [](const Item& item) { return width_of(item); });
-}
+const Item& widest_of(std::span<const Item> items) { return *std::ranges::max_element(items, {}, values_in); }
 
 /// Many neighbouring columns of a DataFrame become one range of their block, which is read once.
 std::vector<std::string> names_of(std::span<const Item> items) {
@@ -44,7 +42,7 @@ std::vector<std::string> guess_inputs(std::vector<Item> items) {
   const Item widest = widest_of(items);
   if (!widest.block.empty()) return names_of(items);
   std::erase_if(items, [&](const Item& item) {
-    return width_of(widest) > 1 && (stem(item) != stem(widest) || item.shape.size() != widest.shape.size());
+    return values_in(widest) > 1 && (stem(item) != stem(widest) || item.shape.size() != widest.shape.size());
   });
   std::ranges::stable_sort(items, {},
                            [&](const Item& item) { return stem(item) == stem(widest) ? item.name.size() : 0; });
@@ -90,9 +88,9 @@ DataSpec guess_spec(const H5::H5File& file, EventItems set, const Item& target) 
   spec.events_last = set.axis.is_last;
   const auto& widest = widest_of(set.items);
   if (spec.inputs.size() == 1) spec.shape = guess_shape(widest);
-  const bool is_3dgan = widest.name == "ECAL" && target.name == "target" && width_of(target) > 1;
+  const bool is_3dgan = widest.name == "ECAL" && target.name == "target" && values_in(target) > 1;
   if (is_3dgan) spec.targets = {"target[1]"};
-  if (is_energy(target) && width_of(target) == 3) spec.targets = {fmt::format("norm({})", target.name)};
+  if (is_energy(target) && values_in(target) == 3) spec.targets = {fmt::format("norm({})", target.name)};
   const Column column(file, spec.targets[0], "target", set.axis);
   if (is_one_hot(column)) {
     spec.targets = {fmt::format("argmax({})", target.name)};
@@ -124,7 +122,7 @@ std::string column_lines(const DataSpec& spec, const EventItems& set, std::span<
     return fmt::format("inputs = {}\n{}target = {}\nloss = \"{}\"\n", toml_texts(spec.inputs), form,
                        toml_texts(spec.targets), name_of(spec.loss));
   }
-  const auto inputs = width_of(widest_of(set.items)) > 1
+  const auto inputs = values_in(widest_of(set.items)) > 1
                           ? "inputs = " + toml_texts(spec.inputs)
                           : fmt::format("# inputs = {}  # without the target", toml_texts(guess_inputs(set.items)));
   std::string lines = fmt::format("{}\n{}# The names do not tell what to predict. Choose it:\n", inputs, form);

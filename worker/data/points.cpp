@@ -66,7 +66,7 @@ bool is_padded(const Column& column, std::size_t point_axis) {
 }  // namespace
 
 void reject_points(const H5::H5File& file, const EventItems& set, std::span<const Item> all) {
-  const auto& widest = *std::ranges::max_element(set.items, {}, [](const Item& item) { return width_of(item); });
+  const auto& widest = *std::ranges::max_element(set.items, {}, values_in);
   if (widest.shape.size() == 3) {
     const Column column(file, widest.name, "inputs", set.axis);
     if (is_padded(column, 0) || is_padded(column, 1)) {
@@ -74,7 +74,7 @@ void reject_points(const H5::H5File& file, const EventItems& set, std::span<cons
                        widest.name, kCure);
     }
   }
-  if (width_of(widest) > kMostFeatures) return;
+  if (values_in(widest) > kMostFeatures) return;
   for (const auto& item : set.items) {
     if (numbers_events(item) && repeats_each_event(Column(file, item.name, "inputs", set.axis))) {
       throw InputError("\"{}\" repeats, so its rows are hits and not events; {}", item.name, kCure);

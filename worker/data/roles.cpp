@@ -46,19 +46,19 @@ Item oriented(Item item, bool events_last) {
 
 }  // namespace
 
-double width_of(const Item& item) {
+double values_in(const Item& item) {
   return std::accumulate(item.shape.begin() + 1, item.shape.end(), 1.0, std::multiplies());
 }
 
 bool is_energy(const Item& item) {
-  return (width_of(item) == 1 && (is_called(item, "energ") || count_words(item, {"e", "ebeam", "etrue"}).first > 0)) ||
-         (width_of(item) == 3 && is_called(item, "momentum"));
+  return (values_in(item) == 1 && (is_called(item, "energ") || count_words(item, {"e", "ebeam", "etrue"}).first > 0)) ||
+         (values_in(item) == 3 && is_called(item, "momentum"));
 }
 
 bool is_identifier(const Item& item) {
   const auto [listed, all] = count_words(item, {"event", "evt", "run", "entry", "id", "index", "idx", "number", "num",
                                                 "no", "eventid", "eventnumber", "runid", "runnumber"});
-  return width_of(item) == 1 && listed == all;
+  return values_in(item) == 1 && listed == all;
 }
 
 bool numbers_events(const Item& item) {
@@ -76,7 +76,7 @@ EventItems largest_set(std::span<const Item> items) {
       if (turned.shape[0] >= kFewestEvents) sets[turned.shape[0]].push_back(std::move(turned));
     }
     for (auto& [events, set] : sets) {
-      const double values = events * width_of(*std::ranges::max_element(set, {}, width_of));
+      const double values = events * values_in(*std::ranges::max_element(set, {}, values_in));
       if (set.size() < 2 || values <= most_values) continue;
       most_values = values;
       best = {std::move(set), {events_last, events}};
@@ -92,14 +92,14 @@ EventItems largest_set(std::span<const Item> items) {
 std::vector<Item> likeliest_targets(std::span<const Item> items) {
   // Beside a single number x, y is a coordinate.
   const bool has_x = std::ranges::any_of(
-      items, [](const Item& item) { return boost::iequals(last_name(item), "x") && width_of(item) == 1; });
-  const auto& widest = *std::ranges::max_element(items, {}, width_of);
+      items, [](const Item& item) { return boost::iequals(last_name(item), "x") && values_in(item) == 1; });
+  const auto& widest = *std::ranges::max_element(items, {}, values_in);
   const auto rank = [&](const Item& item) {
-    const bool is_narrow = width_of(item) <= kWidestTarget;
+    const bool is_narrow = values_in(item) <= kWidestTarget;
     const bool is_y = (boost::iequals(last_name(item), "y") && !has_x) || boost::iequals(item.name, "y/values");
     return std::tuple(is_narrow && (names_truth(last_name(item)) || is_y), is_narrow && names_truth(item.name),
-                      is_energy(item), is_energy(item) && width_of(item) == 1, is_narrow,
-                      &item != &widest || width_of(item) == 1);
+                      is_energy(item), is_energy(item) && values_in(item) == 1, is_narrow,
+                      &item != &widest || values_in(item) == 1);
   };
   const auto best = rank(*std::ranges::max_element(items, {}, rank));
   std::vector<Item> targets;

@@ -22,7 +22,7 @@ struct EventItems {
 EventItems largest_set(std::span<const Item> items);
 
 /// Its values an event.
-double width_of(const Item& item);
+double values_in(const Item& item);
 
 bool is_energy(const Item& item);
 /// "event_id" and "runNumber" are bookkeeping, of no use as an input or a target; "particle_id" is not.

@@ -15,7 +15,7 @@ namespace qrace::models {
 namespace {
 
 constexpr std::string_view kFormat = "qrace predictions";
-constexpr std::uint32_t kFormatVersion = 1;
+constexpr std::uint32_t kPredictionsVersion = 1;
 
 bool is_csv(const std::filesystem::path& file) { return boost::iequals(file.extension().string(), ".csv"); }
 
@@ -43,7 +43,7 @@ void write_csv(io::OutputFile& out, const Predictions& predictions) {
 void write_hdf5(io::OutputFile& out, const Predictions& predictions) {
   io::write_archive(out, [&](const io::ArchiveWriter& root) {
     root.attribute("format", std::string(kFormat));
-    root.attribute("format_version", kFormatVersion);
+    root.attribute("format_version", kPredictionsVersion);
     root.column("files", predictions.files);
     root.column("file_events", predictions.file_events);
     if (predictions.classes.empty()) {

@@ -10,7 +10,7 @@
 namespace qrace::nn {
 namespace {
 
-using Kind = Term::Kind;
+using Word = Term::Kind;
 
 constexpr int kLargestNumber = 65'536;
 constexpr std::size_t kMostTerms = 64;
@@ -18,15 +18,15 @@ constexpr int kDefaultKernel = 3;
 constexpr std::size_t kLongestQuote = 40;
 
 /// The words without numbers. The first for a kind is its canonical one.
-constexpr std::array<std::pair<std::string_view, Kind>, 9> kPlainWords{{{"globalpool", Kind::global_pool},
-                                                                        {"globalavgpool", Kind::global_avg_pool},
-                                                                        {"batchnorm", Kind::batch_norm},
-                                                                        {"layernorm", Kind::layer_norm},
-                                                                        {"+sum", Kind::sum},
-                                                                        {"+barycentre", Kind::barycentre},
-                                                                        {"+barycenter", Kind::barycentre},
-                                                                        {"res(", Kind::open_block},
-                                                                        {")", Kind::close_block}}};
+constexpr std::array<std::pair<std::string_view, Word>, 9> kPlainWords{{{"globalpool", Word::global_pool},
+                                                                        {"globalavgpool", Word::global_avg_pool},
+                                                                        {"batchnorm", Word::batch_norm},
+                                                                        {"layernorm", Word::layer_norm},
+                                                                        {"+sum", Word::sum},
+                                                                        {"+barycentre", Word::barycentre},
+                                                                        {"+barycenter", Word::barycentre},
+                                                                        {"res(", Word::open_block},
+                                                                        {")", Word::close_block}}};
 
 /// Takes one word apart from left to right.
 class WordReader {
@@ -85,7 +85,7 @@ class WordReader {
 
 /// What follows "conv": the channels, and then the kernel, the stride, the padding and the bias, in any order.
 Term parse_conv(WordReader& reader) {
-  Term term{.kind = Kind::conv, .size = kDefaultKernel, .is_3d = reader.take("3d")};
+  Term term{.kind = Word::conv, .size = kDefaultKernel, .is_3d = reader.take("3d")};
   term.units = reader.number();
   int sizes = 0;
   int strides = 0;
@@ -116,7 +116,7 @@ Term parse_conv(WordReader& reader) {
   return term;
 }
 
-Term parse_pool(WordReader& reader, Kind kind) {
+Term parse_pool(WordReader& reader, Word kind) {
   Term term{.kind = kind, .is_3d = reader.take("3d")};
   term.size = reader.number();
   term.stride = reader.take("/") ? reader.number() : term.size;
@@ -128,20 +128,20 @@ Term parse_start(WordReader& reader) {
     if (reader.take(word)) return {.kind = kind};
   }
   if (reader.take("conv")) return parse_conv(reader);
-  if (reader.take("pool")) return parse_pool(reader, Kind::pool);
-  if (reader.take("avgpool")) return parse_pool(reader, Kind::avg_pool);
-  if (reader.take("dense")) return {.kind = Kind::dense, .units = reader.number()};
-  if (reader.take("dropout")) return {.kind = Kind::dropout, .rate = reader.share()};
+  if (reader.take("pool")) return parse_pool(reader, Word::pool);
+  if (reader.take("avgpool")) return parse_pool(reader, Word::avg_pool);
+  if (reader.take("dense")) return {.kind = Word::dense, .units = reader.number()};
+  if (reader.take("dropout")) return {.kind = Word::dropout, .rate = reader.share()};
   if (!reader.take("res")) reader.reject();
-  Term term{.kind = Kind::residual, .units = reader.number()};
+  Term term{.kind = Word::residual, .units = reader.number()};
   if (reader.take("/")) term.stride = reader.number();
   return term;
 }
 
 /// pool1 and dropout0 do nothing, which lets a grid switch them off.
 bool does_nothing(const Term& term) {
-  if (term.kind == Kind::dropout) return term.rate == 0;
-  return (term.kind == Kind::pool || term.kind == Kind::avg_pool) && term.size == 1 && term.stride == 1;
+  if (term.kind == Word::dropout) return term.rate == 0;
+  return (term.kind == Word::pool || term.kind == Word::avg_pool) && term.size == 1 && term.stride == 1;
 }
 
 void check_blocks(std::span<const Term> terms) {
@@ -150,10 +150,10 @@ void check_blocks(std::span<const Term> terms) {
   };
   const Term* open = nullptr;
   for (const Term& term : terms) {
-    if (open && (term.kind == Kind::open_block || term.kind == Kind::residual)) reject("a block within a block");
-    if (open && (term.kind == Kind::sum || term.kind == Kind::barycentre)) reject(to_text(term) + " within a block");
-    if (term.kind == Kind::open_block) open = &term;
-    if (term.kind != Kind::close_block) continue;
+    if (open && (term.kind == Word::open_block || term.kind == Word::residual)) reject("a block within a block");
+    if (open && (term.kind == Word::sum || term.kind == Word::barycentre)) reject(to_text(term) + " within a block");
+    if (term.kind == Word::open_block) open = &term;
+    if (term.kind != Word::close_block) continue;
     if (!open) reject("a bracket that closes no block");
     if (std::exchange(open, nullptr) + 1 == &term) reject("an empty block");
   }
@@ -188,21 +188,21 @@ std::string to_text(const Term& term) {
   };
   const std::string_view axes = term.is_3d ? "3d" : "";
   switch (term.kind) {
-    case Kind::conv: {
+    case Word::conv: {
       const bool same = term.padding > 0 && 2 * term.padding + 1 == term.size;
       return fmt::format("conv{}{}{}{}{}{}", axes, term.units, suffix(":", term.size, kDefaultKernel),
                          suffix("/", term.stride, 1), same ? ":same" : suffix(":pad", term.padding, 0),
                          term.bias ? ":bias" : "");
     }
-    case Kind::pool:
-    case Kind::avg_pool:
-      return fmt::format("{}pool{}{}{}", term.kind == Kind::pool ? "" : "avg", axes, term.size,
+    case Word::pool:
+    case Word::avg_pool:
+      return fmt::format("{}pool{}{}{}", term.kind == Word::pool ? "" : "avg", axes, term.size,
                          suffix("/", term.stride, term.size));
-    case Kind::dense:
+    case Word::dense:
       return fmt::format("dense{}", term.units);
-    case Kind::dropout:
+    case Word::dropout:
       return fmt::format("dropout{}", term.rate);
-    case Kind::residual:
+    case Word::residual:
       return fmt::format("res{}{}", term.units, suffix("/", term.stride, 1));
     default:
       return std::string(std::ranges::find(kPlainWords, term.kind, [](auto word) { return word.second; })->first);
@@ -212,7 +212,7 @@ std::string to_text(const Term& term) {
 std::string to_text(std::span<const Term> terms) {
   std::string text;
   for (const Term& term : terms) {
-    if (!text.empty() && text.back() != '(' && term.kind != Kind::close_block) text += ' ';
+    if (!text.empty() && text.back() != '(' && term.kind != Word::close_block) text += ' ';
     text += to_text(term);
   }
   return text;

@@ -20,7 +20,7 @@ constexpr std::size_t kLongestKey = 32;
 constexpr std::size_t kRanges = 8;
 /// The letters that fit side by side under a plot.
 constexpr std::size_t kLettersAcross = 54;
-constexpr double kHopeless = 20;
+constexpr double kHopelessLevel = 20;
 constexpr std::uint64_t kRunsForSpread = 8;
 constexpr std::array kLineColours{kBlue, kRed, kGreen, kOrange, kPurple, kSky};
 
@@ -93,7 +93,7 @@ Scale shared_scale(const Digest& digest, const std::vector<std::vector<Row>>& ta
       extent.insert(extent.end(), {box.least, box.lower, box.median, box.upper, std::min(box.greatest, box.fence())});
     }
   }
-  const double limit = hopeless_from(digest, kHopeless);
+  const double limit = hopeless_from(digest, kHopelessLevel);
   std::erase_if(extent, [&](double loss) { return loss > limit; });
   return loss_scale(digest.log.study, extent);
 }

@@ -15,7 +15,7 @@ namespace qrace {
 namespace {
 
 constexpr std::array kColours{kBlue, kOrange, kGreen};
-constexpr double kHopelessRival = 3;
+constexpr double kHopelessProfile = 3;
 /// A baseline that is this many times further off than the candidates does not set the axis.
 constexpr double kHopelessBaseline = 4;
 
@@ -124,7 +124,7 @@ std::optional<Figure> draw(const Digest& digest, const DataSummary& data, const 
 std::vector<Figure> profile_figures(const Digest& digest) {
   const auto data = data_summary(digest.log);
   if (!data || !front_runner(digest.log)) return {};
-  const double limit = hopeless_from(digest, kHopelessRival);
+  const double limit = hopeless_from(digest, kHopelessProfile);
   std::vector<std::uint32_t> shown;
   std::vector<Profiles> profiles;
   for (const auto candidate : std::span(digest.ranking).first(std::min(digest.ranking.size(), kColours.size()))) {

@@ -143,7 +143,7 @@ void Plot::band(std::span<const Point> lower, std::span<const Point> upper, std:
   if (lower.empty()) return;
   std::string path;
   for (const auto point : lower) path += path.empty() ? move_to(pixel(point)) : line_to(pixel(point));
-  for (auto point = upper.rbegin(); point != upper.rend(); ++point) path += line_to(pixel(*point));
+  for (size_t i = upper.size(); i-- > 0;) path += line_to(pixel(upper[i]));
   marks_ += fmt::format(R"(<path d="{}Z" fill="{}" fill-opacity="0.2"/>)", path, colour);
 }
 

@@ -49,8 +49,6 @@ class Frames : public testing::Test {
   std::string bytes;
 };
 
-}  // namespace
-
 TEST_F(Frames, CutAnywhereKeepsTheWholeOnesAndIsNoDamage) {
   for (std::size_t size = 0; size <= bytes.size(); ++size) {
     const auto reading = read_back(bytes.substr(0, size));
@@ -78,4 +76,5 @@ TEST_F(Frames, MayBeLargerThanTheReadersWindow) {
   EXPECT_TRUE(read_back(bytes).payloads == payloads);
 }
 
+}  // namespace
 }  // namespace qrace

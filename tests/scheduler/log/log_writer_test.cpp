@@ -78,8 +78,6 @@ class Logging : public testing::Test {
   std::optional<LogWriter> writer;
 };
 
-}  // namespace
-
 TEST_F(Logging, AVoidedRunIsLoggedAgainWithItsOwnMetrics) {
   start(new_log());
   finish({0, 0}, 1, {{"val/auc", 0.5}});
@@ -161,4 +159,5 @@ TEST_F(Logging, MetricsPastTheLimitsAreRefusedAndNothingElseIsLost) {
   EXPECT_EQ(read_log(file).runs.size(), 1U);
 }
 
+}  // namespace
 }  // namespace qrace

@@ -30,8 +30,6 @@ class Locking : public testing::Test {
   fs::path path = folder / "lock";
 };
 
-}  // namespace
-
 TEST_F(Locking, ACrashedHostsLockIsTakenOverAndThereIsStillOneWriter) {
   auto stale = stale_lock();
   stale.write("another host\n");
@@ -63,4 +61,5 @@ TEST_F(Locking, ASuspendedWriterOnThisHostKeepsIt) {
   EXPECT_THROW(WriterLock(path, 0.6, 0.2), InputError);
 }
 
+}  // namespace
 }  // namespace qrace

@@ -16,10 +16,6 @@ int wrong_races(const Table& table, const study::RaceConfig& config, int races) 
   return wrong;
 }
 
-/// A rule that is wrong 5% of the time passes this limit once in a thousand seeds.
-constexpr int kRaces = 400;
-constexpr int kMostWrong = 35;
-
 TEST(Certificate, IsRarelyWrongWhereItIsMostLikelyToBe) {
   EXPECT_LE(wrong_races(needle(), {}, kRaces), kMostWrong);
   EXPECT_LE(wrong_races(needle(), {.guarantee = {.target_loss = 1.2}, .rule = study::Rule::lockstep}, kRaces),

@@ -10,12 +10,8 @@
 namespace qrace::tables {
 namespace {
 
-/// A rule that is wrong 5% of the time passes this limit once in a thousand seeds.
-constexpr int kRaces = 400;
-constexpr int kMostWrong = 35;
-
 /// Races on `terms`, and judges by `claimed`.
-int wrong_races(const Table& table, const study::Guarantee& terms, const study::Guarantee& claimed) {
+int false_claims(const Table& table, const study::Guarantee& terms, const study::Guarantee& claimed) {
   const Truth truth = truth_of(table, claimed);
   int wrong = 0;
   for (int race = 0; race < kRaces; ++race) wrong += is_wrong(replay(table, {terms}, {}, race), claimed, truth);
@@ -60,16 +56,16 @@ TEST(Coin, SavesSecondRunsAndStaysWithinItsRisk) {
   const Audit audited = audit({}, lineup, counted_in(standing, table), standing);
   EXPECT_THAT(audited.findings, testing::IsEmpty());
   EXPECT_GT(audited.error_probability, 0.05 * lineup.groups[0].coin);
-  EXPECT_LE(wrong_races(table, {}, {}), kMostWrong);
+  EXPECT_LE(false_claims(table, {}, {}), kMostWrong);
 }
 
 TEST(TopShare, IsRarelyWrongWhereExactlyThatShareIsGood) {
   Table table = needles(20, 400);
   std::fill(table.losses.begin() + 20, table.losses.end(), std::vector{1.5});
   const study::Guarantee terms{.top_share = 0.05};
-  EXPECT_LE(wrong_races(table, terms, terms), kMostWrong);
+  EXPECT_LE(false_claims(table, terms, terms), kMostWrong);
   // Half the sample is too few, so the limit above can be failed.
-  EXPECT_GT(wrong_races(table, {.top_share = 0.1}, terms), kMostWrong);
+  EXPECT_GT(false_claims(table, {.top_share = 0.1}, terms), kMostWrong);
 }
 
 TEST(TopShare, TakesASampleThatHardlyDependsOnTheSpace) {
@@ -152,7 +148,7 @@ TEST(Winners, AreInOrderAndRarelyWrong) {
   EXPECT_THAT(order, testing::ElementsAre(3, 1, 4, 0));
 
   const Table table{.losses = {failing(1, 10), failing(1.2, 10), failing(1.4, 10), {2}, {2}, {2}}};
-  EXPECT_LE(wrong_races(table, {.winners = 3}, {.winners = 3}), kMostWrong);
+  EXPECT_LE(false_claims(table, {.winners = 3}, {.winners = 3}), kMostWrong);
 }
 
 TEST(Cheapest, IsTheCheapestWithinTheSlackAndRarelyWrong) {
@@ -161,7 +157,7 @@ TEST(Cheapest, IsTheCheapestWithinTheSlackAndRarelyWrong) {
   EXPECT_EQ(replay(table, {terms}, {}, 1).cheapest->candidate, 2U);
   table.losses[0] = failing(1, 10);
   table.losses[2] = failing(1.05, 10);
-  EXPECT_LE(wrong_races(table, terms, terms), kMostWrong);
+  EXPECT_LE(false_claims(table, terms, terms), kMostWrong);
 }
 
 TEST(Questions, EndTheSameOnAnyNumberOfSlots) {

@@ -9,6 +9,10 @@
 // Tables for the tests of the race, and the plainest way to run one.
 namespace qrace::tables {
 
+/// A rule that is wrong 5% of the time passes this limit once in a thousand seeds.
+inline constexpr int kRaces = 400;
+inline constexpr int kMostWrong = 35;
+
 /// 200 rows, of which `failures` are `failed`.
 inline std::vector<double> failing(double usual, int failures, double failed = 10) {
   std::vector<double> losses(200, usual);

@@ -24,7 +24,7 @@ std::optional<std::string> own_visible_device(int worker_on_node) {
   return devices.empty() ? "" : devices[worker_on_node % devices.size()];
 }
 
-Card describe(int number) {
+Card query_card(int number) {
   int device = 0;
   check(driver().get_device(&device, number), "be opened");
   const auto attribute = [&](DeviceAttribute which) {
@@ -58,7 +58,7 @@ CardSearch search(int worker_on_node) {
     if (count == 0)
       throw Error("no GPU is visible; check nvidia-smi and {}, or ask Slurm for one with --gpus-per-node",
                   kVisibleDevices);
-    const Card card = describe(worker_on_node % count);
+    const Card card = query_card(worker_on_node % count);
     card.make_current();
     result.card = card;
   } catch (const Error& error) {

@@ -11,7 +11,7 @@ namespace qrace::cuda {
 namespace {
 
 /// Buffers start on a line of the cache.
-constexpr int kAlignment = 32;
+constexpr int kLineFloats = 32;
 /// The cycles that reading or writing a float adds when it is not in shared memory.
 constexpr double kGlobalCost = 1.0 / 10;
 /// The uses of a small buffer, whose latency counts for more than its size.
@@ -29,7 +29,7 @@ struct Request {
 class Placement {
  public:
   explicit Placement(LoweredGraph& lowered) : graph_(lowered.graph), ops_(graph_.ops, graph_.op_count) {
-    for (const int floats : lowered.activation_floats) requests_.push_back({round_up(floats, kAlignment)});
+    for (const int floats : lowered.activation_floats) requests_.push_back({round_up(floats, kLineFloats)});
     graph_.labels = request((graph_.targets + 1) * graph_.tiles * kTile, kBusy, Lifetime::pass);
     graph_.output_units = request(2 * graph_.outputs, kBusy, Lifetime::run);
     use(graph_.input.buffer, 1);
@@ -45,7 +45,7 @@ class Placement {
     std::ranges::stable_sort(order, std::greater(), &Request::uses);
 
     // What lives through a pass and what lives through a step take turns in one part of shared memory.
-    const int state_floats = round_up(sizeof(BlockState) / sizeof(float), kAlignment);
+    const int state_floats = round_up(sizeof(BlockState) / sizeof(float), kLineFloats);
     const int room = shared_bytes / static_cast<int>(sizeof(float)) - state_floats;
     int run_floats = 0, pass_floats = 0, step_floats = 0;
     double cost = 0;
@@ -74,7 +74,7 @@ class Placement {
 
  private:
   Buffer request(int floats, double uses, Lifetime lifetime, Buffer home = {}) {
-    requests_.push_back({round_up(floats, kAlignment), uses, lifetime, home});
+    requests_.push_back({round_up(floats, kLineFloats), uses, lifetime, home});
     return {.offset = static_cast<int>(requests_.size()) - 1};
   }
 
@@ -94,8 +94,8 @@ class Placement {
     if (op.kind == append_op) return;
     const int chunks = op.out.lines() * ceil_div(op.out.size.width, op.chunk);
     if (op.parameter_floats() > 0) {
-      op.first_parameter =
-          std::exchange(graph_.parameter_floats, graph_.parameter_floats + round_up(op.parameter_floats(), kAlignment));
+      op.first_parameter = std::exchange(graph_.parameter_floats,
+                                         graph_.parameter_floats + round_up(op.parameter_floats(), kLineFloats));
       const double loads = op.has_weights() ? 1 + chunks * (op.in_gradient.channels > 0 ? 2 : 1) : kBusy;
       op.parameters = request(op.parameter_floats(), loads, Lifetime::run, {.offset = op.first_parameter});
     }

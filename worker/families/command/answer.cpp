@@ -15,7 +15,7 @@ namespace {
 constexpr std::array kJobSignals{SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2, SIGKILL};
 /// A shell script exits with this plus the signal that killed its command.
 constexpr int kShellSignalBase = 128;
-constexpr std::size_t kErrorBytesKept = 2000;
+constexpr std::size_t kErrorBytesInNote = 2000;
 constexpr int kDeepestObject = 64;
 constexpr std::array<std::string_view, 3> kPythonNumbers{"-Infinity", "Infinity", "NaN"};
 constexpr std::array<std::string_view, 4> kOwnKeys{"id", "loss", "curve", "error"};
@@ -125,7 +125,7 @@ void AnswerReader::add_metrics(const Json& object, const std::string& prefix, pr
 protocol::Outcome AnswerReader::with_errors(protocol::Outcome outcome, std::string_view errors) const {
   if (outcome.ending == protocol::Ending::trained) return outcome;
   const auto text = boost::trim_copy(redactor_.clean(errors));
-  auto begin = text.size() - std::min(text.size(), kErrorBytesKept);
+  auto begin = text.size() - std::min(text.size(), kErrorBytesInNote);
   while (begin < text.size() && (text[begin] & 0xc0) == 0x80) ++begin;
   if (!text.empty()) outcome.note += (outcome.note.empty() ? "" : "\n") + text.substr(begin);
   return outcome;
