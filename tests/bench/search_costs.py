@@ -86,6 +86,7 @@ def changes(folder: Path, seeds: list[int]) -> None:
         )
         return int(qrace("run", study, "--trainers", 1, *options)["runs"])
 
+    extra_runs = []
     for seed in seeds:
         table: dict[str, list[float]] = {}
         for name, loss in csv.reader(landscape(folder, "spread", seed, 7603).read_text().splitlines()[1:]):
@@ -99,6 +100,11 @@ def changes(folder: Path, seeds: list[int]) -> None:
         print(
             f"seed {seed}: {before} runs; {tightened} more for 0.25%; {extended} more for a tenth more candidates",
             flush=True,
+        )
+        extra_runs.append((tightened, extended))
+    for change, counts in zip(("0.25%", "a tenth more candidates"), zip(*extra_runs, strict=True), strict=True):
+        print(
+            f"{change}: mean {statistics.fmean(counts):.0f}, median {statistics.median(counts):.0f}, most {max(counts)}"
         )
 
 
