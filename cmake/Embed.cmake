@@ -23,10 +23,8 @@ function(qrace_embed_kernel_sources target)
   set(source ${CMAKE_CURRENT_BINARY_DIR}/kernel_sources.cpp)
   file(CONFIGURE OUTPUT ${source} @ONLY CONTENT [[
 #include "worker/engines/cuda/kernel_sources.hpp"
-std::span<const qrace::cuda::SourceFile> qrace::cuda::kernel_sources() {
-  static constexpr SourceFile kFiles[] = {@entries@};
-  return kFiles;
-}
+constexpr qrace::cuda::SourceFile kFiles[] = {@entries@};
+std::span<const qrace::cuda::SourceFile> qrace::cuda::kernel_sources() { return kFiles; }
 ]])
   target_sources(${target} PRIVATE ${source})
 endfunction()

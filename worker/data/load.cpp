@@ -1,8 +1,6 @@
 #include "worker/data/load.hpp"
 
 #include <fmt/ranges.h>
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
@@ -12,6 +10,7 @@
 #include <numeric>
 
 #include "common/base/text.hpp"
+#include "common/platform/huge_pages.hpp"
 #include "worker/data/hash.hpp"
 #include "worker/data/leaks.hpp"
 #include "worker/data/memory_limit.hpp"
@@ -87,14 +86,6 @@ void check_fits(double bytes, const std::filesystem::path& file, const DataSpec&
   throw InputError("{}: \"{}\" takes {} of memory, for {} of {}, and this job may use {}; ask for more memory, or {}",
                    file.string(), spec.inputs[0], in_bytes(bytes), counted(events, "event"),
                    counted(shape.cells(), "cell"), in_bytes(limit), cure);
-}
-
-/// Training reads events in random order, and with small pages each read would miss the TLB. The kernel may decline.
-void ask_for_huge_pages(std::span<std::byte> bytes) {
-  constexpr std::size_t kHugePage = 1 << 21;
-  void* first = bytes.data();
-  std::size_t size = bytes.size();
-  if (std::align(kHugePage, kHugePage, first, size)) madvise(first, size / kHugePage * kHugePage, MADV_HUGEPAGE);
 }
 
 double as_read(const Column& /*column*/, std::size_t /*event*/, double value) { return value; }
@@ -244,7 +235,7 @@ LoadedData load_data(const DataSpec& spec, const std::filesystem::path& director
 
   const auto shared = memory.share(Block(census, nullptr).bytes, [&](std::span<std::byte> bytes) {
     if (!survey) survey = survey_data(spec, directory);
-    ask_for_huge_pages(bytes);
+    platform::ask_for_huge_pages(bytes);
     const Block block(census, bytes.data());
     read_events(*survey, spec, block);
     divide_events(*survey, spec, seed, block);

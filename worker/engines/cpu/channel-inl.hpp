@@ -1,4 +1,4 @@
-// The kernels of normalisation, average pooling, dropout and residual blocks. Part of kernels.cpp.
+// The kernels of normalisation, dropout and residual blocks. Part of kernels.cpp.
 
 void correlate(const Centred& x, const float* other, const float* other_means, float* sums, float* products) {
   constexpr int kChains = 4;  // Hides the latency of the additions.
@@ -43,40 +43,6 @@ float total(const float* values, int count) {
   Floats sum = 0.0;
   for (int i = 0; i < count; i += kLanes) sum = sum + where(hn::FirstN(kTag, count - i), load(values + i), 0.0);
   return hn::GetLane(hn::SumOfLanes(kTag, sum.vector));
-}
-
-void average(const Pooling& given, const float* source, int events) {
-  const Pooling pooling = given;
-  const Floats share = 1.0 / static_cast<double>(pooling.window.size());
-  for (std::ptrdiff_t event = 0; event < events; ++event, source += pooling.source_stride) {
-    float* out = pooling.out + event * pooling.out_stride;
-    for (const std::int32_t start : pooling.starts) {
-      for (int channel = 0; channel < pooling.pitch; channel += kLanes, out += kLanes) {
-        Floats sum = 0.0;
-        for (const std::int32_t offset : pooling.window) sum = sum + load(source + start + offset + channel);
-        store(sum * share, out);
-      }
-    }
-  }
-}
-
-void spread(const Pooling& given, const PoolingGradients& gradients, int events) {
-  const Pooling pooling = given;
-  const Floats share = 1.0 / static_cast<double>(pooling.window.size());
-  for (std::ptrdiff_t event = 0; event < events; ++event) {
-    const float* out = gradients.out + event * pooling.out_stride;
-    float* source = gradients.source + event * pooling.source_stride;
-    if (!pooling.tiles) std::fill_n(source, pooling.source_stride, 0.0F);
-    for (const std::int32_t start : pooling.starts) {
-      for (int channel = 0; channel < pooling.pitch; channel += kLanes, out += kLanes) {
-        const Floats part = load(out) * share;
-        for (const std::int32_t offset : pooling.window) {
-          float* to = source + start + offset + channel;
-          store(pooling.tiles ? part : load(to) + part, to);
-        }
-      }
-    }
-  }
 }
 
 /// The compiler vectorises this one, so that it can use the scalar hash that all engines share.

@@ -89,7 +89,7 @@ struct Transform {
   Tiles to_tiles;
 };
 
-/// Max-pooling and activation in one pass. A window of one value pools nothing.
+/// Activation and pooling in one pass. A window of one value pools nothing.
 struct Pooling {
   nn::Activation activation;
   int pitch;       ///< The channels, padded.
@@ -99,10 +99,10 @@ struct Pooling {
   int out_stride;
   bool tiles;           ///< Whether the windows cover each value of the source exactly once.
   const float* slopes;  ///< PReLU's.
-  // These three are [event][window][channel], and the last two are kept for the backward pass.
+  // These three are [event][window][channel], and the last two are for the backward pass.
   float* out;
-  float* winners;  ///< The value of the source that won.
-  float* places;   ///< Its number in the window.
+  float* kept;    ///< What the derivative needs of the value that won; under an average, of each value of the window.
+  float* places;  ///< The winner's number in the window.
 };
 
 struct PoolingGradients {
@@ -156,7 +156,7 @@ struct Kernels {
                        float* to);
   /// Of any count; the array is padded.
   float (*total)(const float* values, int count);
-  /// Average pooling without an activation, and its backward pass.
+  /// Activation and average pooling, and their backward pass.
   void (*average)(const Pooling& pooling, const float* source, int events);
   void (*spread)(const Pooling& pooling, const PoolingGradients& gradients, int events);
   /// Dropout for one event, of any size. `key` is the layer's, and `indices` are those of the values in their grid.

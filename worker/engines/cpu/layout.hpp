@@ -1,9 +1,10 @@
 #pragma once
 
-#include <boost/align/aligned_allocator.hpp>
 #include <cstdint>
+#include <new>
 #include <vector>
 
+#include "common/platform/huge_pages.hpp"
 #include "worker/engines/cpu/kernels.hpp"
 #include "worker/nn/graph.hpp"
 
@@ -11,7 +12,24 @@
 // every sum across channels skips it, so it never reaches a real value.
 namespace qrace::cpu {
 
-using Buffer = std::vector<float, boost::alignment::aligned_allocator<float, 64>>;
+/// Starts an array on a line of the cache, and a large one on huge pages.
+template <class Value>
+struct Aligned {
+  using value_type = Value;
+
+  static std::align_val_t alignment(std::size_t count) {
+    return std::align_val_t{count * sizeof(Value) >= platform::kHugePage ? platform::kHugePage : 64};
+  }
+  Value* allocate(std::size_t count) {
+    auto* values = static_cast<Value*>(::operator new(count * sizeof(Value), alignment(count)));
+    platform::ask_for_huge_pages(std::as_writable_bytes(std::span(values, count)));
+    return values;
+  }
+  void deallocate(Value* values, std::size_t count) { ::operator delete(values, alignment(count)); }
+  bool operator==(const Aligned&) const = default;
+};
+
+using Buffer = std::vector<float, Aligned<float>>;
 using Table = std::vector<std::int32_t>;
 
 inline void grow(Buffer& buffer, std::size_t size) {

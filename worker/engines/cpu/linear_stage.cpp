@@ -74,7 +74,8 @@ class LinearStage final : public Stage {
     if (layer_.padding > 0 || layer_.depth_padding > 0) border_.emplace(layer_, setting.in.layout);
     const Layout sums = Layout::plain(Pooler::reach(setting.pool, layer_.out));
     const auto positions = static_cast<int>(sums.shape.positions());
-    const auto kept = static_cast<double>((setting.pool ? setting.pool->out : layer_.out).positions());
+    const bool selects = setting.pool && !Pooler::averages(*setting.pool);
+    const auto kept = static_cast<double>((selects ? setting.pool->out : sums.shape).positions());
     Linear::Setting linear{.in = border_ ? border_->layout() : setting.in.layout,
                            .sums = sums,
                            .surviving = kept / positions,

@@ -25,12 +25,15 @@ bool predates_graphs(const nn::Architecture& architecture) {
          std::ranges::all_of(architecture.layers, is_old);
 }
 
-/// The max-pooling that can share a stage with the numbered layer, or null.
+/// The pooling that can share a stage with the numbered layer, or null. An average whose windows overlap cannot, since
+/// it would activate a value once for each.
 const nn::Layer* pool_after(const nn::Architecture& architecture, int number) {
   const nn::Layer& layer = architecture.layers[number];
   if ((layer.units() == 0 && layer.kind != Kind::add) || !architecture.only_feeds_next(number)) return nullptr;
   const nn::Layer& next = architecture.layers[number + 1];
-  return next.kind == Kind::pool || next.kind == Kind::global_pool ? &next : nullptr;
+  if (next.kind == Kind::avg_pool) return next.stride >= next.size ? &next : nullptr;
+  return next.kind == Kind::pool || next.kind == Kind::global_pool || next.kind == Kind::global_avg_pool ? &next
+                                                                                                         : nullptr;
 }
 
 bool can_read(const nn::Layer& layer, const Layout& layout) {

@@ -14,6 +14,23 @@ void rescale(const float* from, const float* offsets, const float* gains, std::s
 /// The template argument for a window whose size is not known until run time.
 constexpr int kAnyWindow = 0;
 
+/// Whether the derivative shares most of its work with the activation, and is therefore worked out beside it.
+constexpr bool keeps_derivative(nn::Activation kind) {
+  return kind == nn::Activation::gelu || kind == nn::Activation::silu;
+}
+
+/// The one number that `gradient_from_kept` needs of an activation.
+template <nn::Activation Kind>
+HWY_INLINE Floats to_keep(Floats x, Floats y) {
+  if constexpr (keeps_derivative(Kind)) return input_gradient<Kind, Floats>(1.0, x, y, 0.0);
+  return nn::never_falls(Kind) ? y : x;
+}
+
+template <nn::Activation Kind>
+HWY_INLINE Floats gradient_from_kept(Floats above, Floats kept, Floats slope) {
+  return keeps_derivative(Kind) ? kept * above : input_gradient<Kind>(above, kept, kept, slope);
+}
+
 /// Pools first, so that only the winners are activated. Where the activation falls and then rises, the winner is the
 /// largest value or the smallest.
 template <nn::Activation Kind, int Window>
@@ -49,8 +66,10 @@ HWY_NOINLINE void pool_as(const Pooling pooling, const float* source, int events
           winner = where(is_better, least, winner);
           place = where(is_better, least_place, place);
         }
+        if constexpr (!nn::never_falls(Kind)) {
+          store(Window == 1 ? to_keep<Kind>(winner, result) : winner, pooling.kept + kept);
+        }
         store(result, out);
-        if constexpr (!nn::never_falls(Kind)) store(winner, pooling.winners + kept);
         if constexpr (Window != 1) store(place, pooling.places + kept);
       }
     }
@@ -71,8 +90,10 @@ HWY_NOINLINE void unpool_as(const Pooling pooling, const PoolingGradients gradie
       float* source = gradients.source + event * pooling.source_stride + channel;
       for (const std::int32_t start : pooling.starts) {
         const Floats above = load(gradients.out + at);
-        const Floats x = nn::never_falls(Kind) ? 0.0 : load(pooling.winners + kept);
-        const Floats gradient = input_gradient<Kind>(above, x, load(pooling.out + at), slope);
+        const Floats x = nn::never_falls(Kind) ? 0.0 : load(pooling.kept + kept);
+        const Floats gradient = Window == 1 && !nn::never_falls(Kind)
+                                    ? gradient_from_kept<Kind>(above, x, slope)
+                                    : input_gradient<Kind>(above, x, load(pooling.out + at), slope);
         bias_sum = bias_sum + gradient;
         if constexpr (Kind == nn::Activation::prelu) slope_sum = slope_sum + slope_gradient(above, x);
         const Floats place = Window == 1 ? 0.0 : load(pooling.places + kept);
@@ -107,6 +128,68 @@ void pool(const Pooling& pooling, const float* source, int events) {
 
 void unpool(const Pooling& pooling, const PoolingGradients& gradients, int events) {
   specialise(pooling, [&](auto kind, auto window) { unpool_as<kind(), window()>(pooling, gradients, events); });
+}
+
+template <nn::Activation Kind>
+HWY_NOINLINE void average_as(const Pooling pooling, const float* source, int events) {
+  const Floats share = 1.0 / static_cast<double>(pooling.window.size());
+  float* kept = pooling.kept;
+  for (std::ptrdiff_t event = 0; event < events; ++event, source += pooling.source_stride) {
+    float* out = pooling.out + event * pooling.out_stride;
+    for (const std::int32_t start : pooling.starts) {
+      for (int channel = 0; channel < pooling.pitch; channel += kLanes, out += kLanes) {
+        const Floats slope = Kind == nn::Activation::prelu ? load(pooling.slopes + channel) : 0.0;
+        Floats sum = 0.0;
+        for (const std::int32_t offset : pooling.window) {
+          const Floats x = load(source + start + offset + channel);
+          const Floats y = activated<Kind>(x, slope);
+          sum = sum + y;
+          if constexpr (Kind != nn::Activation::identity)
+            store(to_keep<Kind>(x, y), std::exchange(kept, kept + kLanes));
+        }
+        store(sum * share, out);
+      }
+    }
+  }
+}
+
+template <nn::Activation Kind>
+HWY_NOINLINE void spread_as(const Pooling pooling, const PoolingGradients gradients, int events) {
+  const Floats share = 1.0 / static_cast<double>(pooling.window.size());
+  const float* kept = pooling.kept;
+  for (std::ptrdiff_t event = 0; event < events; ++event) {
+    const float* out = gradients.out + event * pooling.out_stride;
+    float* source = gradients.source + event * pooling.source_stride;
+    if (!pooling.tiles) std::fill_n(source, pooling.source_stride, 0.0F);
+    for (const std::int32_t start : pooling.starts) {
+      for (int channel = 0; channel < pooling.pitch; channel += kLanes, out += kLanes) {
+        const Floats slope = Kind == nn::Activation::prelu ? load(pooling.slopes + channel) : 0.0;
+        const Floats above = load(out) * share;
+        Floats bias_sum = 0.0;
+        Floats slope_sum = 0.0;
+        for (const std::int32_t offset : pooling.window) {
+          const Floats own = Kind == nn::Activation::identity ? 0.0 : load(std::exchange(kept, kept + kLanes));
+          const Floats gradient = gradient_from_kept<Kind>(above, own, slope);
+          bias_sum = bias_sum + gradient;
+          if constexpr (Kind == nn::Activation::prelu) slope_sum = slope_sum + slope_gradient(above, own);
+          float* to = source + start + offset + channel;
+          store(pooling.tiles ? gradient : load(to) + gradient, to);
+        }
+        if (gradients.biases) store(load(gradients.biases + channel) + bias_sum, gradients.biases + channel);
+        if (gradients.slopes) store(load(gradients.slopes + channel) + slope_sum, gradients.slopes + channel);
+      }
+    }
+  }
+}
+
+void average(const Pooling& pooling, const float* source, int events) {
+  nn::with_constant<nn::Activation::identity>(pooling.activation,
+                                              [&](auto kind) { average_as<kind()>(pooling, source, events); });
+}
+
+void spread(const Pooling& pooling, const PoolingGradients& gradients, int events) {
+  nn::with_constant<nn::Activation::identity>(pooling.activation,
+                                              [&](auto kind) { spread_as<kind()>(pooling, gradients, events); });
 }
 
 template <nn::UpdateRule Rule>

@@ -21,7 +21,10 @@ Windows windows_of(const nn::Layer* pool, const nn::Grid& grid) {
 }  // namespace
 
 Pooler::Pooler(const nn::Layer* pool, const Layout& source, nn::Activation activation, std::size_t first_slope)
-    : activation_(activation), first_slope_(first_slope), source_stride_(source.stride()) {
+    : averages_(pool && averages(*pool)),
+      activation_(activation),
+      first_slope_(first_slope),
+      source_stride_(source.stride()) {
   const auto [count, size, stride, depth_stride] = windows_of(pool, source.shape);
   out_ = Layout::plain(count);
   starts_ = source.positions(count, stride, depth_stride);
@@ -29,6 +32,8 @@ Pooler::Pooler(const nn::Layer* pool, const Layout& source, nn::Activation activ
   tiles_ = starts_.size() * window_.size() == source.shape.positions() &&
            (count.height == 1 || size.height == stride) && (count.width == 1 || size.width == stride) &&
            (count.depth == 1 || size.depth == depth_stride);
+  const bool keeps = averages_ ? activation != nn::Activation::identity : !nn::never_falls(activation);
+  kept_floats_ = keeps ? out_.grid_size() * (averages_ ? window_.size() : 1) : 0;
 }
 
 nn::Grid Pooler::reach(const nn::Layer* pool, const nn::Grid& grid) {
@@ -38,8 +43,6 @@ nn::Grid Pooler::reach(const nn::Layer* pool, const nn::Grid& grid) {
 }
 
 Pooling Pooler::describe(const Pass& pass, int first) {
-  const std::size_t skipped = static_cast<std::size_t>(first) * out_.grid_size();
-  const auto kept = [&](Buffer& buffer) { return buffer.empty() ? nullptr : &buffer[skipped]; };
   return {.activation = activation_,
           .pitch = out_.pitch,
           .starts = starts_,
@@ -49,24 +52,24 @@ Pooling Pooler::describe(const Pass& pass, int first) {
           .tiles = tiles_,
           .slopes = pass.weights + first_slope_,
           .out = pass.out.values_at(first),
-          .winners = kept(winners_),
-          .places = kept(places_)};
+          .kept = kept_.data() + first * kept_floats_,
+          .places = places_.empty() ? nullptr : &places_[static_cast<std::size_t>(first) * out_.grid_size()]};
 }
 
 void Pooler::forward(const Pass& pass, int first, int count, const float* source) {
-  const std::size_t kept = static_cast<std::size_t>(pass.events) * out_.grid_size();
-  if (!nn::never_falls(activation_)) grow(winners_, kept);
-  if (window_.size() > 1) grow(places_, kept);
-  kernels().pool(describe(pass, first), source, count);
+  grow(kept_, pass.events * kept_floats_);
+  if (!averages_ && window_.size() > 1) grow(places_, static_cast<std::size_t>(pass.events) * out_.grid_size());
+  (averages_ ? kernels().average : kernels().pool)(describe(pass, first), source, count);
 }
 
 void Pooler::backward(const Pass& pass, int first, int count, float* source, float* biases) {
-  kernels().unpool(describe(pass, first),
-                   {.out = pass.out.gradient_at(first),
-                    .source = source,
-                    .biases = biases,
-                    .slopes = activation_ == nn::Activation::prelu ? pass.gradient + first_slope_ : nullptr},
-                   count);
+  (averages_ ? kernels().spread : kernels().unpool)(
+      describe(pass, first),
+      {.out = pass.out.gradient_at(first),
+       .source = source,
+       .biases = biases,
+       .slopes = activation_ == nn::Activation::prelu ? pass.gradient + first_slope_ : nullptr},
+      count);
 }
 
 }  // namespace qrace::cpu

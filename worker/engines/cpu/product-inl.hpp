@@ -3,7 +3,7 @@
 constexpr int kMostTileVectors = kRegisters == 32 ? 4 : 3;
 
 /// A tile's sums share the registers with one row of b and one value of a. Its rows each need a pointer too.
-constexpr int most_tile_rows(int vectors) { return std::min(8, (kRegisters - 1 - vectors) / vectors); }
+constexpr int most_tile_rows(int vectors) { return std::min(9, (kRegisters - 1 - vectors) / vectors); }
 
 /// Works out `tiles` tiles of Rows × Vectors, one below the other.
 template <int Rows, int Vectors>

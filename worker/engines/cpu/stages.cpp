@@ -49,23 +49,14 @@ class PoolStage final : public Stage {
  public:
   explicit PoolStage(const StageSetting& setting)
       : Stage(setting.layer, setting.first_weight),
-        averages_(layer_.kind == nn::Layer::Kind::avg_pool || layer_.kind == nn::Layer::Kind::global_avg_pool),
         pooler_(&layer_, setting.in.layout, nn::Activation::identity, first_slope_) {
     out_ = pooler_.out_layout();
   }
 
-  void forward(const Pass& pass) override {
-    if (!averages_) return pooler_.forward(pass, 0, pass.events, pass.in.values.data());
-    kernels().average(pooler_.describe(pass, 0), pass.in.values.data(), pass.events);
-  }
-
-  void backward(const Pass& pass) override {
-    if (!averages_) return pooler_.backward(pass, 0, pass.events, pass.in.gradient.data());
-    kernels().spread(pooler_.describe(pass, 0), {pass.out.gradient.data(), pass.in.gradient.data()}, pass.events);
-  }
+  void forward(const Pass& pass) override { pooler_.forward(pass, 0, pass.events, pass.in.values.data()); }
+  void backward(const Pass& pass) override { pooler_.backward(pass, 0, pass.events, pass.in.gradient.data()); }
 
  private:
-  bool averages_;
   Pooler pooler_;
 };
 

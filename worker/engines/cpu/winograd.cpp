@@ -14,6 +14,9 @@ constexpr int kConstantFrequency = kTileSide + 1;
 constexpr double kTransformCost = 300;
 /// The kernels are transformed once a step, which has about this many events.
 constexpr double kUsualBatch = 16;
+constexpr int kBlockFloats = 80'000;
+/// Fewer rows would not pay for a pass over the kernel's frequencies.
+constexpr int kFewestBlockRows = 32;
 
 int sums_a_side(int kernel) { return kTileSide + 1 - kernel; }
 
@@ -61,6 +64,7 @@ Winograd::Winograd(const nn::Layer& layer, const Layout& in, const Layout& sums,
       pitch_(sums.pitch),
       in_width_(padded(in.column_pitch())),
       sum_width_(sums.column_pitch()),
+      depth_(sums.shape.depth),
       terms_(nested(multiples(depth_size_, in.pitch), multiples(channels_, 1))),
       units_(multiples(sums.shape.channels, 1)),
       unit_rows_(multiples(sums.shape.channels, in.pitch)) {
@@ -68,7 +72,8 @@ Winograd::Winograd(const nn::Layer& layer, const Layout& in, const Layout& sums,
   const int step = sums_a_side(kernel_);
   const int terms = static_cast<int>(terms_.size());
   tiles_ = static_cast<int>(tiles.cells());
-  rows_ = tiles_ * sums.shape.depth;
+  block_tiles_ =
+      std::max((kFewestBlockRows + depth_ - 1) / depth_, kBlockFloats / kFrequencies / (in_width_ + sum_width_));
   in_tiles_ = cover(in, tiles, step, kTileSide, chunk);
   sum_tiles_ = cover(sums, tiles, step, step, chunk);
   kernel_tiles_ = {.starts = {matrix_rows.begin(), matrix_rows.begin() + terms},
@@ -77,7 +82,7 @@ Winograd::Winograd(const nn::Layer& layer, const Layout& in, const Layout& sums,
 
   // Each has a spare vector, since steps that are powers of two would crowd a few sets of the cache.
   const int spare = kernels().lanes;
-  const std::size_t count = in_tiles_.starts.size();
+  const std::size_t count = std::min(block_tiles_, chunk * tiles_);
   in_spectra_ = spectra(count, kFrequencies * in_width_ + spare, in_width_);
   sum_spectra_ = spectra(count, kFrequencies * sum_width_ + spare, sum_width_);
   kernel_spectra_ = spectra(terms, pitch_, terms * pitch_ + spare);
@@ -94,50 +99,65 @@ void Winograd::refresh(const float* matrix) {
   by_unit_is_stale_ = true;
 }
 
-void Winograd::transform_inputs(const float* in, int events) {
-  kernels().transform({Basis::from_inputs, events * tiles_, in_width_, in, in_tiles_.view(), in_frequencies_.data(),
-                       in_spectra_.view()});
+std::vector<Winograd::Block> Winograd::blocks(int events) const {
+  std::vector<Block> all;
+  const int tiles = events * tiles_;
+  for (int first = 0, left = (tiles + block_tiles_ - 1) / block_tiles_; left > 0; first += all.back().tiles) {
+    all.push_back({first, (tiles - first) / left--});
+  }
+  return all;
+}
+
+void Winograd::transform_inputs(const float* in, Block block) {
+  kernels().transform({Basis::from_inputs, block.tiles, in_width_, in, in_tiles_.view(block.first),
+                       in_frequencies_.data(), in_spectra_.view()});
 }
 
 void Winograd::forward(const float* in, const float* bias, int events, float* sums) {
-  transform_inputs(in, events);
-  for (std::ptrdiff_t frequency = 0; frequency < kFrequencies; ++frequency) {
-    kernels().multiply({.a = &in_frequencies_[frequency * in_width_],
-                        .a_rows = Offsets(in_rows_).first(events * rows_),
-                        .a_terms = terms_,
-                        .b = &kernel_frequencies_[frequency * kernel_spectra_.column_step],
-                        .b_terms = kernel_spectra_.starts.data(),
-                        .c = &sum_frequencies_[frequency * sum_width_],
-                        .c_rows = sum_rows_.data(),
-                        .columns = pitch_,
-                        .bias = frequency == kConstantFrequency ? bias : nullptr});
+  for (const Block block : blocks(events)) {
+    transform_inputs(in, block);
+    for (std::ptrdiff_t frequency = 0; frequency < kFrequencies; ++frequency) {
+      kernels().multiply({.a = &in_frequencies_[frequency * in_width_],
+                          .a_rows = rows_of(in_rows_, block),
+                          .a_terms = terms_,
+                          .b = &kernel_frequencies_[frequency * kernel_spectra_.column_step],
+                          .b_terms = kernel_spectra_.starts.data(),
+                          .c = &sum_frequencies_[frequency * sum_width_],
+                          .c_rows = sum_rows_.data(),
+                          .columns = pitch_,
+                          .bias = frequency == kConstantFrequency ? bias : nullptr});
+    }
+    kernels().transform({kernel_ == 3 ? Basis::to_sums4 : Basis::to_sums2, block.tiles, sum_width_,
+                         sum_frequencies_.data(), sum_spectra_.view(), sums, sum_tiles_.view(block.first)});
   }
-  kernels().transform({kernel_ == 3 ? Basis::to_sums4 : Basis::to_sums2, events * tiles_, sum_width_,
-                       sum_frequencies_.data(), sum_spectra_.view(), sums, sum_tiles_.view()});
 }
 
 void Winograd::backward(const float* in, const float* at_sums, int events, float* at_inputs) {
   grow(kernel_gradient_, kernel_frequencies_.size());
-  transform_inputs(in, events);
-  kernels().transform({kernel_ == 3 ? Basis::from_sums4 : Basis::from_sums2, events * tiles_, sum_width_, at_sums,
-                       sum_tiles_.view(), sum_frequencies_.data(), sum_spectra_.view()});
   if (at_inputs) refresh_by_unit();
+  for (const Block block : blocks(events)) backward(in, at_sums, block, at_inputs);
+}
+
+void Winograd::backward(const float* in, const float* at_sums, Block block, float* at_inputs) {
+  transform_inputs(in, block);
+  kernels().transform({kernel_ == 3 ? Basis::from_sums4 : Basis::from_sums2, block.tiles, sum_width_, at_sums,
+                       sum_tiles_.view(block.first), sum_frequencies_.data(), sum_spectra_.view()});
   for (std::ptrdiff_t frequency = 0; frequency < kFrequencies; ++frequency) {
     kernels().multiply({.a = &in_frequencies_[frequency * in_width_],
                         .a_rows = terms_,
-                        .a_terms = Offsets(in_rows_).first(events * rows_),
+                        .a_terms = rows_of(in_rows_, block),
                         .b = &sum_frequencies_[frequency * sum_width_],
                         .b_terms = sum_rows_.data(),
                         .c = &kernel_gradient_[frequency * kernel_spectra_.column_step],
                         .c_rows = kernel_spectra_.starts.data(),
                         .columns = pitch_,
                         .adds = holds_gradient_});
-    if (at_inputs) pass_gradient_on(frequency, events);
+    if (at_inputs) pass_gradient_on(frequency, block);
   }
   holds_gradient_ = true;
   if (!at_inputs) return;
-  kernels().transform({Basis::to_inputs, events * tiles_, in_width_, in_frequencies_.data(), in_spectra_.view(),
-                       at_inputs, in_tiles_.view()});
+  kernels().transform({Basis::to_inputs, block.tiles, in_width_, in_frequencies_.data(), in_spectra_.view(), at_inputs,
+                       in_tiles_.view(block.first)});
 }
 
 void Winograd::refresh_by_unit() {
@@ -154,16 +174,16 @@ void Winograd::refresh_by_unit() {
 }
 
 /// Replaces one frequency of the inputs by the gradient there.
-void Winograd::pass_gradient_on(std::ptrdiff_t frequency, int events) {
+void Winograd::pass_gradient_on(std::ptrdiff_t frequency, Block block) {
   float* at_inputs = &in_frequencies_[frequency * in_width_];
   // The kernel's first depth overwrites the places that it reaches, and the others add to those and to the rest.
-  const int reached = rows_ / tiles_ * in_pitch_;
-  for (int tile = 0; reached < in_width_ && tile < events * tiles_; ++tile) {
+  const int reached = depth_ * in_pitch_;
+  for (int tile = 0; reached < in_width_ && tile < block.tiles; ++tile) {
     std::fill_n(at_inputs + in_spectra_.starts[tile] + reached, in_width_ - reached, 0.0F);
   }
   for (std::ptrdiff_t depth = 0; depth < depth_size_; ++depth) {
     kernels().multiply({.a = &sum_frequencies_[frequency * sum_width_],
-                        .a_rows = Offsets(sum_rows_).first(events * rows_),
+                        .a_rows = rows_of(sum_rows_, block),
                         .a_terms = units_,
                         .b = &by_unit_[(frequency * depth_size_ + depth) * pitch_ * in_pitch_],
                         .b_terms = unit_rows_.data(),

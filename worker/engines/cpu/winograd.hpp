@@ -31,14 +31,25 @@ class Winograd {
     int row_step = 0;
     int column_step = 0;
 
-    Tiles view() const { return {starts.data(), extents.empty() ? nullptr : extents.data(), row_step, column_step}; }
+    Tiles view(int first = 0) const {
+      return {&starts[first], extents.empty() ? nullptr : &extents[first], row_step, column_step};
+    }
+  };
+
+  /// Tiles whose frequencies fit in the second-level cache together.
+  struct Block {
+    int first;
+    int tiles;
   };
 
   static Squares cover(const Layout& layout, const nn::Grid& tiles, int step, int side, int chunk);
   static Squares spectra(std::size_t count, int step, int frequency_step);
-  void transform_inputs(const float* in, int events);
+  std::vector<Block> blocks(int events) const;
+  Offsets rows_of(const Table& rows, Block block) const { return Offsets(rows).first(block.tiles * depth_); }
+  void transform_inputs(const float* in, Block block);
+  void backward(const float* in, const float* at_sums, Block block, float* at_inputs);
   void refresh_by_unit();
-  void pass_gradient_on(std::ptrdiff_t frequency, int events);
+  void pass_gradient_on(std::ptrdiff_t frequency, Block block);
 
   int kernel_;
   int depth_size_;
@@ -48,8 +59,9 @@ class Winograd {
   int in_width_;   ///< The floats of one column of the input, with all its depth.
   int sum_width_;  ///< The same for the sums.
   int tiles_;      ///< In one event.
-  int rows_;       ///< Of a product, for one event: one for each tile and depth.
-  Table terms_;    ///< The inputs of one row.
+  int block_tiles_;
+  int depth_;    ///< Of the sums. A product has a row for each tile and depth.
+  Table terms_;  ///< The inputs of one row.
   Table in_rows_;
   Table sum_rows_;
   Table units_;
