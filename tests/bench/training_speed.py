@@ -2,10 +2,10 @@
 
     ./dev build && ./dev exec python tests/bench/training_speed.py [--samples 40] [--seed 1] [--avx2]
 
-qrace's time is the mean over a few trainings, with their dispatch and their journal. PyTorch's is the better of two,
-and it gets every advantage that we know of: data that are scaled beforehand, fused optimisers, pooling before the
-activation, and the fastest of its memory formats and convolution libraries, with or without torch.compile. A trial
-finds those, and neither it nor the compilation is timed.
+Each side is timed twice, and the better time counts. qrace's is the mean over a few trainings, with their dispatch and
+their journal. PyTorch gets every advantage that we know of: data that are scaled beforehand, fused optimisers, pooling
+before the activation, and the fastest of its memory formats and convolution libraries, with or without torch.compile.
+A trial finds those, and neither it nor the compilation is timed.
 """
 
 import argparse
@@ -257,7 +257,7 @@ def qrace_seconds(path: Path, case: Case, cpu_time: bool) -> float:
 
     if not cpu_time:
         instances = min(max(3, round(3e10 / case.flops())), 100)
-        return race(instances) / instances
+        return min(race(instances) for _ in range(2)) / instances
     # The difference between two races leaves out the program's start and the loading of the data.
     instances = min(max(2, round(1e11 / case.flops())), 150)
     return (race(1 + instances) - race(1)) / instances

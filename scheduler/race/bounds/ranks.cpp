@@ -13,12 +13,22 @@ constexpr double kReserve = 0.01;
 constexpr double kFirstShareOfFew = 0.1;
 constexpr double kFirstShareOfMany = 0.5;
 constexpr double kUsualGap = 0.2;
-constexpr double kCeilingRuns = 1.1;
-constexpr double kCeilingSteepness = 2.25;
 constexpr double kEarlyRuns = 0.25;
 constexpr double kEarlySteepness = 0.9;
-constexpr double kLateRuns = 1.6;
 constexpr double kLateSteepness = 1.6;
+
+/// When the plans spend their levels.
+struct Timing {
+  double ceiling_runs;
+  double ceiling_steepness;
+  double late_runs;
+  double most_early;
+};
+constexpr Timing kWithoutCoin{1.1, 2.25, 1.6, 1};
+/// The coin has spent early already. What is left goes later, to the winner's own bounds.
+constexpr Timing kWithCoin{2, 3, 5, 0.9};
+
+const Timing& timing_for(double coin) { return coin > 0 ? kWithCoin : kWithoutCoin; }
 
 /// Rises from 0 to 1, and is one half at `middle`.
 double ramp(double runs, double middle, double steepness) { return 1 / (1 + std::pow(middle / runs, steepness)); }
@@ -58,14 +68,18 @@ Ranks::Ranks(const study::Guarantee& guarantee, const study::Levels& levels)
 
 double Ranks::ceiling_spent(double runs) const {
   if (runs >= horizon_) return 1;
-  return (1 - kReserve) * ramp(runs, kCeilingRuns * late_runs_ * -std::log(ceiling_level_), kCeilingSteepness);
+  const Timing& timing = timing_for(coin_);
+  return (1 - kReserve) *
+         ramp(runs, timing.ceiling_runs * late_runs_ * -std::log(ceiling_level_), timing.ceiling_steepness);
 }
 
 double Ranks::floor_spent(double runs) const {
   if (runs >= horizon_) return 1;
-  const double late = ramp(runs, kLateRuns * late_runs_, kLateSteepness);
+  const Timing& timing = timing_for(coin_);
+  const double late = ramp(runs, timing.late_runs * late_runs_, kLateSteepness);
   const double early = ramp(runs, early_runs_, kEarlySteepness);
-  return (runs >= first_floor_ ? first_share_ : 0) + (1 - kReserve - first_share_) * std::lerp(late, early, crowd_);
+  return (runs >= first_floor_ ? first_share_ : 0) +
+         (1 - kReserve - first_share_) * std::lerp(late, early, std::min(crowd_, timing.most_early));
 }
 
 std::uint32_t Ranks::reach(std::uint32_t runs) {
