@@ -162,7 +162,8 @@ std::optional<Candidate> Block::read_point(Grid::Point point) const {
   return Candidate{.parameters = settings.resolved().dump(),
                    .weight_count = traits.weight_count,
                    .axes = point.axes.dump(),
-                   .cohort_key = std::move(traits.cohort_key)};
+                   .cohort_key = std::move(traits.cohort_key),
+                   .usual_noise = traits.usual_noise};
 }
 
 }  // namespace qrace::study

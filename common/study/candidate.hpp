@@ -9,6 +9,9 @@
 
 namespace qrace::study {
 
+/// By this share a network's loss typically varies from training to training. Only forecasts use it.
+inline constexpr double kUsualNoise = 0.04;
+
 struct Candidate {
   std::string name;                ///< Short, and a function of `parameters` alone.
   std::string parameters;          ///< A canonical JSON object: sorted keys, `family`, defaults filled in.
@@ -16,8 +19,9 @@ struct Candidate {
   /// A JSON object: where it lies on the axes of the first block that gave it. Templates are as they were written,
   /// and an axis that had no part in this candidate is left out.
   std::string axes = "{}";
-  std::string cohort_key;  ///< See CandidateTraits. Logs do not store it.
-  Seed salt = 0;           ///< That of its Group.
+  std::string cohort_key;            ///< See CandidateTraits. Logs do not store it.
+  double usual_noise = kUsualNoise;  ///< Likewise.
+  Seed salt = 0;                     ///< That of its Group.
 };
 
 /// Ten letters and digits. Two of 100,000 candidates share a name in about one study of 150,000, and the later one
@@ -37,6 +41,7 @@ struct CandidateTraits {
   bool certifiable = true;
   /// Candidates that have the same can be trained in one cohort. An empty one matches no other.
   std::string cohort_key;
+  double usual_noise = kUsualNoise;
 };
 
 /// Reads `family` and that family's keys from one point of a grid, and checks them against the data's shape.

@@ -54,20 +54,21 @@ std::optional<std::uint32_t> most_runs_each(const study::Guarantee& guarantee, s
   return ranks.horizon() <= study::kMostInstances ? std::optional<std::uint32_t>(ranks.horizon()) : std::nullopt;
 }
 
-/// Typical losses lie about 50% above the best, and vary by 2% to 8% from run to run. Candidates come in sets of
-/// `twins` that are nearly tied, as some axes of a grid hardly matter. The best is a third of any cap, and a proposal
-/// is among the best few percent. These numbers were fitted to the races of the examples.
-double made_up_loss(const study::Guarantee& guarantee, Seed seed, RunId run, std::uint32_t twins, bool proposed) {
+/// Typical losses lie about 50% above the best, and vary by half to twice `usual_noise` from run to run. Candidates
+/// come in sets of `twins` that are nearly tied, as some axes of a grid hardly matter. The best is a third of any cap,
+/// and a proposal is among the best few percent. These numbers were fitted to the races of the examples.
+double made_up_loss(const study::Guarantee& guarantee, Seed seed, RunId run, std::uint32_t twins, bool proposed,
+                    double usual_noise) {
   Random model(split(seed, run.candidate / twins));
   const double quality = proposed ? -2 + 0.5 * model.normal() : model.normal();
-  const double noise = 0.02 * std::pow(4, model.uniform());
+  const double noise = usual_noise * std::pow(4, model.uniform() - 0.5);
   Random candidate(split(model.bits(), run.candidate));
   const double typical = (1 + 0.5 * std::exp(0.9 * quality)) * std::exp(0.007 * candidate.normal());
   const double draw = Random(split(candidate.bits(), run.instance)).normal();
   return guarantee.loss_cap.value_or(3) / 3 * typical * std::exp(noise * draw);
 }
 
-Summary simulate(const study::RaceConfig& config, study::Group group, Seed seed) {
+Summary simulate(const study::RaceConfig& config, study::Group group, double usual_noise, Seed seed) {
   group.salt = split(seed, "coin");
   Lineup lineup{.groups = {group}, .candidates = group.size + group.places};
   for (Random random(split(seed, "costs")); lineup.costs.size() < lineup.candidates;)
@@ -75,14 +76,23 @@ Summary simulate(const study::RaceConfig& config, study::Group group, Seed seed)
   const auto twins = std::clamp<std::uint32_t>(group.size / 8, 1, kMostTwins);
   Race race(config, lineup, kMostSimulatedRuns);
   while (const auto run = race.next_request()) {
-    race.record(*run, made_up_loss(config.guarantee, seed, *run, twins, run->candidate >= group.size));
+    race.record(*run, made_up_loss(config.guarantee, seed, *run, twins, run->candidate >= group.size, usual_noise));
     if (run->instance >= kLongestTable) break;
   }
   return race.summary();
 }
 
-/// Simulates part of a large field, and takes the rest to be plainly worse.
-void add_likely(Forecast& result, study::RaceConfig config, const study::Group& group) {
+Summary median_race(const study::RaceConfig& config, const study::Group& group, double usual_noise) {
+  std::vector<Summary> races;
+  for (std::uint64_t work = 0; work < kEnoughSimulatedRuns && races.size() < kMostSimulations;) {
+    work += races.emplace_back(simulate(config, group, usual_noise, races.size())).runs;
+  }
+  std::ranges::sort(races, {}, &Summary::runs);
+  return races[races.size() / 2];
+}
+
+/// Simulates part of a large field, and takes the rest to be plainly worse. Families count by their geometric mean.
+void add_likely(Forecast& result, study::RaceConfig config, const study::Group& group, const std::set<double>& noises) {
   const bool in_lockstep = config.rule == study::Rule::lockstep;
   const double unavoidable =
       least_runs(config.guarantee, group, in_lockstep && !config.guarantee.target_loss, group.coin);
@@ -96,16 +106,15 @@ void add_likely(Forecast& result, study::RaceConfig config, const study::Group& 
   part.size = part.draws = std::min(group.size, most);
   part.places = std::min(group.places, most);
   if (group.draws == group.space) part.space = part.size;
-  std::vector<Summary> races;
-  for (std::uint64_t work = 0; work < kEnoughSimulatedRuns && races.size() < kMostSimulations;) {
-    work += races.emplace_back(simulate(config, part, races.size())).runs;
+  double runs = 1;
+  for (const double noise : noises) {
+    const Summary median = median_race(config, part, noise);
+    runs *= std::pow(median.runs, 1.0 / noises.size());
+    result.likely_is_more |= median.status != Status::certified;
   }
-  std::ranges::sort(races, {}, &Summary::runs);
-  const Summary& median = races[races.size() / 2];
-  const double beyond = static_cast<double>(median.runs) - least_runs(config.guarantee, part, in_lockstep, part.coin);
+  const double beyond = runs - least_runs(config.guarantee, part, in_lockstep, part.coin);
   result.likely = std::llround(unavoidable + std::max(0.0, beyond));
   result.likely = std::min(result.likely, result.most.value_or(result.likely));
-  result.likely_is_more = median.status != Status::certified;
 }
 
 /// The information that tells two hypotheses apart when either may be mistaken with probability δ.
@@ -115,7 +124,7 @@ double evidence(const study::Guarantee& guarantee) {
 
 }  // namespace
 
-Forecast forecast(const study::RaceConfig& config, double space) {
+Forecast forecast(const study::RaceConfig& config, double space, const std::set<double>& noises) {
   const study::Group group = study::plan_group(config, 0, space);
   const std::uint32_t candidates = group.size + group.places;
   if (!study::certifies(config)) {
@@ -127,7 +136,7 @@ Forecast forecast(const study::RaceConfig& config, double space) {
       .least = static_cast<std::uint64_t>(least_runs(config.guarantee, group, false, std::ceil(group.coin))),
       .most_each = most_runs_each(config.guarantee, group)};
   if (result.most_each) result.most = std::uint64_t{candidates} * *result.most_each;
-  add_likely(result, config, group);
+  add_likely(result, config, group, noises);
   return result;
 }
 

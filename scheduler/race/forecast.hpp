@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 
+#include "common/study/candidate.hpp"
 #include "common/study/race_config.hpp"
 
 namespace qrace {
@@ -18,7 +20,8 @@ struct Forecast {
 };
 
 /// For a space of so many candidates, which may be infinite under `top_share`. Takes a tenth of a second or so.
-Forecast forecast(const study::RaceConfig& config, double space);
+/// `noises` has the `usual_noise` of each family in it, and each family is as likely to hold the winner.
+Forecast forecast(const study::RaceConfig& config, double space, const std::set<double>& noises = {study::kUsualNoise});
 
 /// The expected runs below which no method at all can give a quantile guarantee. See docs/theory.md.
 struct LowerBounds {

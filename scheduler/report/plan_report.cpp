@@ -39,6 +39,8 @@ Json row_json(const PlanRow& row) {
 }  // namespace
 
 std::vector<PlanRow> plan_rows(const study::Study& study) {
+  std::set<double> noises;
+  for (const auto& candidate : study.candidates) noises.insert(candidate.usual_noise);
   std::vector<PlanRow> rows;
   const auto add = [&](std::string change, const study::Guarantee& guarantee) {
     study::RaceConfig config = study.config;
@@ -46,8 +48,8 @@ std::vector<PlanRow> plan_rows(const study::Study& study) {
     config.proposals = study.groups[0].places;
     if (guarantee.top_share > 0 && study.config.guarantee.top_share == 0) config.proposals = study::kUsualProposals;
     try {
-      rows.push_back(
-          {std::move(change), forecast(config, study.groups[0].space), lower_bounds(config, study.candidates.size())});
+      rows.push_back({std::move(change), forecast(config, study.groups[0].space, noises),
+                      lower_bounds(config, study.candidates.size())});
     } catch (const SettingError&) {
       return;  // These tighter terms would take more candidates than a race may have.
     }

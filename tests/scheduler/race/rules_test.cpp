@@ -109,6 +109,12 @@ TEST(Exhaustive, PicksByEachCriterion) {
   }
 }
 
+TEST(Forecast, ExpectsFewerRunsOfQuieterFamilies) {
+  const auto likely = [](const std::set<double>& noises) { return forecast({}, 40, noises).likely; };
+  EXPECT_LT(likely({0.005}), likely({0.005, 0.05}));
+  EXPECT_LT(likely({0.005, 0.05}), likely({0.05}));
+}
+
 TEST(Forecast, BracketsRealRacesAndStaysAboveTheLowerBound) {
   for (const study::Rule rule : {study::Rule::certified, study::Rule::lockstep}) {
     const study::RaceConfig config{.rule = rule};

@@ -6,12 +6,16 @@
 namespace qrace::vpboost {
 namespace {
 
+/// A last layer that is solved for varies much less than a trained one.
+constexpr double kNoise = 0.006;
+
 study::CandidateTraits read(Settings& settings, const data::DataLayout* data) {
   if (!data) throw SettingError("family", "the family \"vpboost\" needs events to train on; add a [data] table");
   const auto recipe = read_recipe(settings, *data);
   return {.weight_count = recipe.learners * recipe.learner.weight_count(),
           .certifiable = recipe.sampling.vary == families::Vary::both,
-          .cohort_key = cohort_key(recipe)};
+          .cohort_key = cohort_key(recipe),
+          .usual_noise = kNoise};
 }
 
 }  // namespace
