@@ -91,7 +91,8 @@ Summary median_race(const study::RaceConfig& config, const study::Group& group, 
   return races[races.size() / 2];
 }
 
-/// Simulates part of a large field, and takes the rest to be plainly worse. Families count by their geometric mean.
+/// Simulates part of a large field, and takes the rest to be plainly worse. Over the families it takes the harmonic
+/// mean, whose ratio to the true cost is 1 on average.
 void add_likely(Forecast& result, study::RaceConfig config, const study::Group& group, const std::set<double>& noises) {
   const bool in_lockstep = config.rule == study::Rule::lockstep;
   const double unavoidable =
@@ -106,13 +107,13 @@ void add_likely(Forecast& result, study::RaceConfig config, const study::Group& 
   part.size = part.draws = std::min(group.size, most);
   part.places = std::min(group.places, most);
   if (group.draws == group.space) part.space = part.size;
-  double runs = 1;
+  double inverse_runs = 0;
   for (const double noise : noises) {
     const Summary median = median_race(config, part, noise);
-    runs *= std::pow(median.runs, 1.0 / noises.size());
+    inverse_runs += 1.0 / median.runs;
     result.likely_is_more |= median.status != Status::certified;
   }
-  const double beyond = runs - least_runs(config.guarantee, part, in_lockstep, part.coin);
+  const double beyond = noises.size() / inverse_runs - least_runs(config.guarantee, part, in_lockstep, part.coin);
   result.likely = std::llround(unavoidable + std::max(0.0, beyond));
   result.likely = std::min(result.likely, result.most.value_or(result.likely));
 }
