@@ -21,7 +21,7 @@ constexpr double kCeilingShareOfFew = 0.33;
 constexpr double kCeilingShareOfMany = 0.1;
 constexpr double kFloorShareOfMean = 0.8;
 /// β: the level of a floor in a sample.
-constexpr double kSampleLevel = 0.25;
+constexpr double kSampleLevel = 0.2;
 /// The part of δ_L that pays for candidates that were drawn more than once.
 constexpr double kRepeatShare = 0.02;
 /// The coin takes up to this part of a floor's level, and half as much among kCoinCrowd candidates.

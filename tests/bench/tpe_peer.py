@@ -9,6 +9,7 @@ import json
 import random
 import statistics
 import tempfile
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -116,6 +117,7 @@ def main() -> None:
     parser.add_argument("--train-size", type=int, default=256)
     options = parser.parse_args()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
+    warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
     with tempfile.TemporaryDirectory() as folder:
         if options.table:
             gaps = on_table(options.table, options.seeds)

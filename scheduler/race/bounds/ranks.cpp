@@ -13,22 +13,14 @@ constexpr double kReserve = 0.01;
 constexpr double kFirstShareOfFew = 0.1;
 constexpr double kFirstShareOfMany = 0.5;
 constexpr double kUsualGap = 0.2;
-constexpr double kEarlyRuns = 0.25;
 constexpr double kEarlySteepness = 0.9;
 constexpr double kLateSteepness = 1.6;
 
-/// When the plans spend their levels.
-struct Timing {
-  double ceiling_runs;
-  double ceiling_steepness;
-  double late_runs;
-  double most_early;
-};
-constexpr Timing kWithoutCoin{1.1, 2.25, 1.6, 1};
+constexpr Ranks::Timing kUsualTiming{1.1, 2.25, 0.25, 1.6, 1};
 /// The coin has spent early already. What is left goes later, to the winner's own bounds.
-constexpr Timing kWithCoin{2, 3, 5, 0.9};
-
-const Timing& timing_for(double coin) { return coin > 0 ? kWithCoin : kWithoutCoin; }
+constexpr Ranks::Timing kWithCoin{2, 3, 0.25, 5, 0.9};
+/// Floors have a large level here, and most rivals are out within their first few runs.
+constexpr Ranks::Timing kUnderTopShare{1.1, 2.25, 0.1, 1.6, 1};
 
 /// Rises from 0 to 1, and is one half at `middle`.
 double ramp(double runs, double middle, double steepness) { return 1 / (1 + std::pow(middle / runs, steepness)); }
@@ -41,7 +33,10 @@ double divergence(double rate, double from) {
 }
 
 Ranks::Ranks(const study::Guarantee& guarantee, const study::Levels& levels)
-    : crowd_(levels.crowd),
+    : timing_(levels.coin > 0           ? kWithCoin
+              : guarantee.top_share > 0 ? kUnderTopShare
+                                        : kUsualTiming),
+      crowd_(levels.crowd),
       ceiling_level_(levels.ceiling),
       coin_(levels.coin),
       coin_risk_(levels.coin * (1 - guarantee.rival_quantile)),
@@ -62,24 +57,22 @@ Ranks::Ranks(const study::Guarantee& guarantee, const study::Levels& levels)
   first_share_ = (1 - coin_) * std::pow(1 - rival, first_floor_) / floor_level_;
 
   const double gap = rival > p ? rival - p : kUsualGap * std::min(p, 1 - p);
-  early_runs_ = kEarlyRuns / (1 - rival);
+  early_runs_ = timing_.early_runs / (1 - rival);
   late_runs_ = p * (1 - p) / (gap * gap);
 }
 
 double Ranks::ceiling_spent(double runs) const {
   if (runs >= horizon_) return 1;
-  const Timing& timing = timing_for(coin_);
   return (1 - kReserve) *
-         ramp(runs, timing.ceiling_runs * late_runs_ * -std::log(ceiling_level_), timing.ceiling_steepness);
+         ramp(runs, timing_.ceiling_runs * late_runs_ * -std::log(ceiling_level_), timing_.ceiling_steepness);
 }
 
 double Ranks::floor_spent(double runs) const {
   if (runs >= horizon_) return 1;
-  const Timing& timing = timing_for(coin_);
-  const double late = ramp(runs, timing.late_runs * late_runs_, kLateSteepness);
+  const double late = ramp(runs, timing_.late_runs * late_runs_, kLateSteepness);
   const double early = ramp(runs, early_runs_, kEarlySteepness);
   return (runs >= first_floor_ ? first_share_ : 0) +
-         (1 - kReserve - first_share_) * std::lerp(late, early, std::min(crowd_, timing.most_early));
+         (1 - kReserve - first_share_) * std::lerp(late, early, std::min(crowd_, timing_.most_early));
 }
 
 std::uint32_t Ranks::reach(std::uint32_t runs) {

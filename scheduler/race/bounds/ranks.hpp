@@ -14,6 +14,15 @@ namespace qrace {
 /// exact probability of an error so far stays within that plan. See "The rank tables" in docs/theory.md.
 class Ranks {
  public:
+  /// When the tables spend their levels.
+  struct Timing {
+    double ceiling_runs;
+    double ceiling_steepness;
+    double early_runs;
+    double late_runs;
+    double most_early;  ///< The share of a floor's level.
+  };
+
   Ranks(const study::Guarantee& guarantee, const study::Levels& levels);
 
   /// Builds the tables for up to `runs` runs, or up to the cap T* if that is less, and returns which it was.
@@ -33,6 +42,7 @@ class Ranks {
   double ceiling_spent(double runs) const;
   double floor_spent(double runs) const;
 
+  Timing timing_;
   double crowd_;          ///< From 0 with few candidates to 1 with many.
   double ceiling_level_;  ///< δ_U / n
   double coin_;           ///< φ

@@ -71,7 +71,7 @@ TEST(TopShare, IsRarelyWrongWhereExactlyThatShareIsGood) {
 TEST(TopShare, TakesASampleThatHardlyDependsOnTheSpace) {
   const study::RaceConfig config{.guarantee = {.top_share = 0.01}};
   const auto unlisted = study::plan_group(config, 0, kInfinity).size;
-  EXPECT_EQ(unlisted, std::ceil(std::log(0.98 * 0.036) / std::log(1 - 0.0075)));
+  EXPECT_EQ(unlisted, std::ceil(std::log(0.98 * 0.036) / std::log(1 - 0.008)));
   for (const double space : {1e4, 1e6}) EXPECT_NEAR(study::plan_group(config, 0, space).size, unlisted, 15);
   EXPECT_EQ(study::plan_group(config, 0, 150).size, 150U);
 }
