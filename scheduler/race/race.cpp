@@ -93,7 +93,7 @@ struct Race::State {
 
   /// Admits the proposals that are due. False if they are not made yet.
   bool admit_proposals() {
-    while (ledger.vacancies() > 0 && ledger.newcomers().empty()) {
+    while (ledger.vacancies() > 0 && ledger.newcomers().empty() && !rule->delays_proposals(ledger)) {
       const auto due = std::min(proposals_a_round, ledger.vacancies());
       if (known == ledger.size()) {
         if (budget_is_spent()) {

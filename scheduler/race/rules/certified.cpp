@@ -26,6 +26,31 @@ constexpr double kParkedAhead = 0.5;
 /// While others get their first runs, it takes this many of the best-scored to this many runs.
 constexpr std::size_t kBestAhead = 24;
 constexpr std::uint32_t kBestRunsAhead = 16;
+/// Before each part of the proposals, so many of the best-scored get so many runs, in at most so many rounds.
+constexpr std::size_t kScreened = 12;
+constexpr std::uint32_t kScreeningRuns = 8;
+constexpr int kScreeningRounds = 3;
+
+std::vector<std::uint32_t> best_scored(const Ledger& ledger, std::size_t count) {
+  auto best = ledger.survivors();
+  std::erase_if(best, [&](std::uint32_t candidate) { return ledger[candidate].runs() == 0; });
+  std::ranges::stable_sort(best, {}, [&](std::uint32_t candidate) { return ledger.score(candidate); });
+  best.resize(std::min(best.size(), count));
+  return best;
+}
+
+/// One run says nothing of a tail, so a surrogate that knew no more would propose candidates that often fail.
+Plan plan_screening(const Ledger& ledger) {
+  Plan plan;
+  for (const auto candidate : best_scored(ledger, kScreened)) {
+    const auto runs = ledger[candidate].runs();
+    const auto until = ledger.capped(candidate, std::min(kScreeningRuns, (1 + kMostGrowth) * runs));
+    if (until <= runs || ledger.settles(ledger[candidate].bounds.floor)) continue;
+    plan.allocations.push_back({candidate, until});
+    plan.prospects.push_back({candidate, ledger.capped(candidate, kScreeningRuns)});
+  }
+  return plan;
+}
 
 /// The round in which candidates without a run get their first floor.
 Plan plan_first_runs(const Ledger& ledger, std::span<const std::uint32_t> newcomers) {
@@ -35,11 +60,8 @@ Plan plan_first_runs(const Ledger& ledger, std::span<const std::uint32_t> newcom
     plan.allocations.push_back({candidate, until});
     plan.prospects.push_back({candidate, ledger.capped(candidate, (1 + kMostGrowth) * until)});
   }
-  auto others = ledger.survivors();
-  std::erase_if(others, [&](std::uint32_t candidate) { return ledger[candidate].runs() == 0; });
-  std::ranges::stable_sort(others, {}, [&](std::uint32_t candidate) { return ledger.score(candidate); });
-  others.resize(std::min(others.size(), kBestAhead));
-  for (const auto candidate : others) plan.prospects.push_back({candidate, ledger.capped(candidate, kBestRunsAhead)});
+  for (const auto candidate : best_scored(ledger, kBestAhead))
+    plan.prospects.push_back({candidate, ledger.capped(candidate, kBestRunsAhead)});
   return plan;
 }
 
@@ -147,6 +169,10 @@ class Certified final : public RaceRule {
     Plan plan;
     if (const auto newcomers = ledger.newcomers(); !newcomers.empty()) {
       plan = plan_first_runs(ledger, newcomers);
+      screenings_ = 0;
+    } else if (ledger.vacancies() > 0 && delays_proposals(ledger)) {
+      plan = plan_screening(ledger);
+      ++screenings_;
     } else {
       const auto survivors = ledger.survivors();
       plan = Planner(ledger, survivors, estimator_.look(ledger, survivors)).plan();
@@ -155,7 +181,14 @@ class Certified final : public RaceRule {
     return plan;
   }
 
+  bool delays_proposals(const Ledger& ledger) const override {
+    // While there is no ceiling, a candidate that is not settled keeps the race going.
+    return screenings_ < kScreeningRounds && ledger.summary({}).loss_bound == kInfinity &&
+           !plan_screening(ledger).allocations.empty();
+  }
+
  private:
+  int screenings_ = 0;  ///< The rounds since the last newcomers.
   LeaderEstimator estimator_;
   Guard guard_;
 };

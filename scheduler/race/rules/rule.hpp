@@ -35,6 +35,9 @@ class RaceRule {
 
   /// Called once before each round, with the settled candidates eliminated.
   virtual Plan next_round(const Ledger& ledger) = 0;
+
+  /// Whether the next proposals should wait for another round. That round must not be able to end the race.
+  virtual bool delays_proposals(const Ledger& /*ledger*/) const { return false; }
 };
 
 std::unique_ptr<RaceRule> make_rule(study::Rule rule);

@@ -76,6 +76,22 @@ TEST(TopShare, TakesASampleThatHardlyDependsOnTheSpace) {
   EXPECT_EQ(study::plan_group(config, 0, 150).size, 150U);
 }
 
+TEST(Proposals, AreNotDrawnToCandidatesThatOftenFail) {
+  // The usual loss falls with x, but from x = 30 on three runs in ten fail. Below that, y = 13 is best.
+  Table table;
+  for (int x = 0; x < 40; ++x) {
+    for (int y = 0; y < 60; ++y) {
+      table.names.push_back(fmt::format("x={} y={}", x, y));
+      table.losses.push_back(failing(2 - 0.02 * x + 0.003 * std::abs(y - 13), x < 30 ? 0 : 60));
+    }
+  }
+  double sum = 0;
+  for (Seed seed = 0; seed < 20; ++seed) {
+    sum += replay(table, {.guarantee = {.top_share = 0.05}, .proposals = 48}, {}, seed).summary.loss_bound;
+  }
+  EXPECT_LT(sum / 20, 1.435);  // The best is 1.42. A surrogate that sees only first runs gives 1.444.
+}
+
 TEST(Proposals, FindWhatTheSampleMisses) {
   Table table;
   for (int x = 0; x < 60; ++x) {
