@@ -87,7 +87,7 @@ class Parameters:
         if slot in self.objects:
             return self.objects[slot]
         if slot in self.literals:
-            return ast.literal_eval(self.literals[slot])
+            return stored if self.literals[slot] == repr(stored) else ast.literal_eval(self.literals[slot])
         return float(stored) if name in self.float_ranges and type(stored) is int else stored
 
     def decode_all(self, stored: Mapping[str, Any]) -> dict[str, Any]:

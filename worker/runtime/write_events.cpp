@@ -15,13 +15,20 @@ namespace {
 constexpr std::string_view kFormat = "qrace events";
 
 void write_array(const H5::Group& root, const data::EventArray& array, std::span<const std::uint32_t> events) {
-  std::vector<float> values;
-  array.gather(events, [&](std::span<const float> rows) { values.insert(values.end(), rows.begin(), rows.end()); });
   const auto shape = array.shape_of(events.size());
-  const std::vector<hsize_t> lengths(shape.begin(), shape.end());
+  std::vector<hsize_t> lengths(shape.begin(), shape.end());
+  std::vector<hsize_t> first(lengths.size());
   const H5::DataSpace space(static_cast<int>(lengths.size()), lengths.data());
   const auto dataset = root.createDataSet(array.name, H5::PredType::NATIVE_FLOAT, space);
-  if (!values.empty()) dataset.write(values.data(), H5::PredType::NATIVE_FLOAT);
+  const auto total = static_cast<hsize_t>(space.getSimpleExtentNpoints());
+  if (total == 0) return;
+  array.gather(events, [&](std::span<const float> rows) {
+    lengths[0] = rows.size() / (total / events.size());
+    space.selectHyperslab(H5S_SELECT_SET, lengths.data(), first.data());
+    dataset.write(rows.data(), H5::PredType::NATIVE_FLOAT, H5::DataSpace(space.getSimpleExtentNdims(), lengths.data()),
+                  space);
+    first[0] += lengths[0];
+  });
 }
 
 }  // namespace
