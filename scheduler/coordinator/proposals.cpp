@@ -15,9 +15,10 @@ namespace {
 constexpr std::size_t kProspects = 8000;
 constexpr std::size_t kCentres = 20;
 
-}  // namespace
-
-std::vector<study::Candidate> propose(const study::Study& study, const Standing& standing, std::uint32_t count) {
+/// `count` promising candidates of the study's space that are not in the race, with names. They depend on the counted
+/// losses alone.
+std::vector<study::Candidate> propose(const study::Study& study, const Race& race, std::uint32_t count) {
+  const Standing standing = race.standing();
   const auto raced = study.candidates.size();
   std::vector<Json> axes;
   axes.reserve(study.candidates.size());
@@ -34,7 +35,7 @@ std::vector<study::Candidate> propose(const study::Study& study, const Standing&
   std::ranges::transform(prospects, untried.begin(), [](const study::Prospect& prospect) { return &prospect.axes; });
 
   study::CandidateSet set(study.candidates);
-  for (const auto position : rank_by_promise(tried, standing.candidates, untried, seed)) {
+  for (const auto position : rank_by_promise(tried, race.losses(), untried, seed)) {
     if (set.size() == raced + count) break;
     try {
       const auto& [block, choice, point] = prospects[position];
@@ -53,9 +54,11 @@ std::vector<study::Candidate> propose(const study::Study& study, const Standing&
   return std::move(set).take(raced);
 }
 
+}  // namespace
+
 void supply_proposals(Race& race, LogWriter& writer) {
   while (const auto count = race.wanted_proposals()) {
-    const auto proposals = propose(writer.log().study, race.standing(), count);
+    const auto proposals = propose(writer.log().study, race, count);
     writer.append(Record{.kind = std::string(kProposalsRecord), .added = proposals});
     race.add_proposals();
   }

@@ -303,6 +303,13 @@ bool Race::finished() const { return state_->status != Status::running; }
 
 Summary Race::summary() const { return state_->summary(); }
 
+std::vector<std::span<const double>> Race::losses() const {
+  std::vector<std::span<const double>> all(state_->ledger.size());
+  for (std::uint32_t candidate = 0; candidate < all.size(); ++candidate)
+    all[candidate] = state_->ledger[candidate].losses;
+  return all;
+}
+
 Standing Race::standing() const {
   const Ledger& ledger = state_->ledger;
   Standing standing{.summary = summary(), .rounds = state_->rounds, .more_ranks = ledger.ranks()};

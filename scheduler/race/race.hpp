@@ -58,6 +58,8 @@ class Race {
   /// Cheap enough to call ten times a second.
   Summary summary() const;
   Standing standing() const;
+  /// The counted losses of each candidate that has been admitted. They last until the next `record`.
+  std::vector<std::span<const double>> losses() const;
 
  private:
   struct State;

@@ -7,17 +7,25 @@
 #include <numeric>
 #include <string>
 
-// The model is a sum of shallow trees with random thresholds, boosted on the ranks of the scores. Ranks make it blind
-// to failures and outliers, and trees to each axis's scale.
+#include "common/base/run.hpp"
+
+// A model is a sum of shallow trees with random thresholds, boosted on the ranks of the losses. Ranks make it blind to
+// the size of outliers, and trees to each axis's scale. Several models, each fitted to a part of the points, propose in
+// turn, so that one lucky training does not draw all proposals to itself.
 namespace qrace {
 namespace {
 
-constexpr int kTrees = 300;
+constexpr int kModels = 12;
+/// The share of the points that each is fitted to.
+constexpr double kKept = 0.7;
+constexpr int kTrees = 40;
 constexpr int kDepth = 4;
-constexpr double kLearningRate = 0.05;
+constexpr double kLearningRate = 0.375;
 /// A leaf's value is shrunk as if it had this many more points, all predicted well.
 constexpr double kShrinkage = 3;
-/// The target is ln(share of better points + this), which spreads the best apart.
+/// A mark lies this far from the mean rank towards the worst.
+constexpr double kTailWeight = 0.4;
+/// The target is ln(mark + this), which spreads the best apart.
 constexpr double kTopShare = 0.05;
 /// What is beyond these limits is left out of the fit: the rarest texts, and the worst points.
 constexpr std::size_t kMostTexts = 200;
@@ -58,21 +66,54 @@ std::vector<Column> encode(std::span<const Json* const> points, std::size_t trie
   return columns;
 }
 
+/// What is known of the tried points.
+struct Marks {
+  std::vector<double> targets;
+  std::vector<double> weights;
+};
+
+/// A loss's rank is the share of all first losses that are below it. A candidate's mark goes mostly by its mean rank:
+/// its score grows with its runs, and would favour those that have had only one.
+Marks marks_of(std::span<const std::span<const double>> losses) {
+  std::vector<double> firsts;
+  for (const auto own : losses) firsts.push_back(own.empty() ? kInfinity : own.front());
+  std::ranges::sort(firsts);
+  const auto share_below = [&](double loss) {
+    const auto ties = std::ranges::equal_range(firsts, loss);
+    return (static_cast<double>(ties.begin() - firsts.begin()) + static_cast<double>(ties.size()) / 2) / firsts.size();
+  };
+  Marks marks;
+  for (const auto own : losses) {
+    double mean = own.empty() ? 1 : 0;
+    for (const double loss : own) mean += share_below(loss) / own.size();
+    const double worst = own.empty() ? 1 : share_below(std::ranges::max(own));
+    marks.targets.push_back(1 + std::log(std::lerp(mean, worst, kTailWeight) + kTopShare));
+    marks.weights.push_back(std::sqrt(std::max<double>(1, own.size())));
+  }
+  return marks;
+}
+
 class Booster {
  public:
-  /// The first rows of `columns` have `targets`, and the other `untried` are predicted.
-  Booster(std::vector<Column> columns, std::vector<double> targets, std::size_t untried, Seed seed)
-      : columns_(std::move(columns)), tried_(targets.size()), values_(std::move(targets)), random_(seed) {
-    values_.resize(tried_ + untried);
+  /// The first rows of `columns` have `marks`, and the other `untried` are predicted.
+  Booster(std::span<const Column> columns, const Marks& marks, std::size_t untried, Seed seed)
+      : columns_(columns), weights_(marks.weights), values_(marks.targets), random_(seed) {
+    values_.resize(weights_.size() + untried);
   }
 
-  /// The negated predictions.
-  std::vector<double> fit() && {
+  /// The positions among the untried, the most promising first.
+  std::vector<std::uint32_t> rank() && {
     std::vector<std::uint32_t> rows(values_.size());
     std::iota(rows.begin(), rows.end(), 0);
-    for (int tree = 0; tree < kTrees; ++tree)
-      grow(std::span(rows).first(tried_), std::span(rows).subspan(tried_), kDepth);
-    return {values_.begin() + static_cast<std::ptrdiff_t>(tried_), values_.end()};
+    const Rows tried = Rows(rows).first(weights_.size());
+    const Rows untried = Rows(rows).subspan(tried.size());
+    const auto kept = static_cast<std::size_t>(std::ceil(kKept * tried.size()));
+    random_.sample_to_front(tried, kept);
+    for (int tree = 0; tree < kTrees; ++tree) grow(tried.first(kept), untried, kDepth);
+    random_.sample_to_front(untried, untried.size());
+    std::ranges::stable_sort(untried, std::greater(), [&](std::uint32_t row) { return values_[row]; });
+    for (auto& row : untried) row -= tried.size();
+    return {untried.begin(), untried.end()};
   }
 
  private:
@@ -80,23 +121,27 @@ class Booster {
 
   void grow(Rows tried, Rows untried, int depth) {
     double sum = 0;
-    for (const auto row : tried) sum += values_[row];
+    double size = 0;
+    for (const auto row : tried) {
+      sum += weights_[row] * values_[row];
+      size += weights_[row];
+    }
     const auto gain = [](double part, double count) { return part * part / (count + kShrinkage); };
-    const auto size = static_cast<double>(tried.size());
     double best = gain(sum, size);
     const Column* chosen = nullptr;
     float threshold = 0;
-    for (const Column& column : std::span(columns_).first(depth > 0 && tried.size() > 1 ? columns_.size() : 0)) {
-      const float cut =
-          std::min(column[tried[random_.below(tried.size())]], column[tried[random_.below(tried.size())]]);
+    for (const Column& column : columns_.first(depth > 0 && tried.size() > 1 ? columns_.size() : 0)) {
+      const float value = column[tried[random_.below(tried.size())]];
+      const float cut = random_.below(2) ? value : std::nextafter(value, -std::numeric_limits<float>::infinity());
       double left = 0;
       double count = 0;
       for (const auto row : tried) {
-        const double in = column[row] <= cut ? 1 : 0;
+        const double in = column[row] <= cut ? weights_[row] : 0;
         left += in * values_[row];
         count += in;
       }
-      if (const double total = gain(left, count) + gain(sum - left, size - count); count < size && total > best) {
+      if (const double total = gain(left, count) + gain(sum - left, size - count);
+          count > 0 && count < size && total > best) {
         best = total;
         chosen = &column;
         threshold = cut;
@@ -109,8 +154,7 @@ class Booster {
       return;
     }
     const auto split_at = [&](Rows rows) -> std::size_t {
-      return std::ranges::stable_partition(rows, [&](auto row) { return (*chosen)[row] <= threshold; }).begin() -
-             rows.begin();
+      return std::ranges::partition(rows, [&](auto row) { return (*chosen)[row] <= threshold; }).begin() - rows.begin();
     };
     const auto tried_left = split_at(tried);
     const auto untried_left = split_at(untried);
@@ -118,8 +162,8 @@ class Booster {
     grow(tried.subspan(tried_left), untried.subspan(untried_left), depth - 1);
   }
 
-  std::vector<Column> columns_;
-  std::size_t tried_;
+  std::span<const Column> columns_;
+  std::span<const double> weights_;
   std::vector<double> values_;  ///< Each row's target, or 0, less its prediction.
   Random random_;
 };
@@ -127,29 +171,34 @@ class Booster {
 }  // namespace
 
 std::vector<std::uint32_t> rank_by_promise(std::span<const Json* const> tried,
-                                           std::span<const CandidateStanding> standing,
+                                           std::span<const std::span<const double>> losses,
                                            std::span<const Json* const> untried, Seed seed) {
-  std::vector<std::pair<double, std::uint32_t>> scores;
-  scores.reserve(tried.size());
-  for (std::uint32_t j = 0; j < tried.size(); ++j) scores.emplace_back(standing[j].score, j);
-  std::ranges::sort(scores);
-  scores.resize(std::min(scores.size(), kMostPoints));
-
+  const Marks all = marks_of(losses);
+  std::vector<std::uint32_t> best(tried.size());
+  std::iota(best.begin(), best.end(), 0);
+  std::ranges::stable_sort(best, {}, [&](std::uint32_t j) { return all.targets[j]; });
+  best.resize(std::min(best.size(), kMostPoints));
   std::vector<const Json*> points;
-  std::vector<double> targets;
-  for (const auto& [score, j] : scores) {
-    const auto ties = std::ranges::equal_range(scores, score, {}, [](const auto& one) { return one.first; });
-    const double rank = static_cast<double>(ties.begin() - scores.begin()) + static_cast<double>(ties.size()) / 2;
+  Marks marks;
+  for (const auto j : best) {
     points.push_back(tried[j]);
-    targets.push_back(1 + std::log(rank / static_cast<double>(scores.size()) + kTopShare));
+    marks.targets.push_back(all.targets[j]);
+    marks.weights.push_back(all.weights[j]);
   }
   points.insert(points.end(), untried.begin(), untried.end());
+  const auto columns = encode(points, best.size());
 
-  const auto promise = Booster(encode(points, targets.size()), targets, untried.size(), seed).fit();
-  std::vector<std::uint32_t> order(untried.size());
-  std::iota(order.begin(), order.end(), 0);
-  Random(split(seed, "ties")).sample_to_front(std::span(order), order.size());
-  std::ranges::stable_sort(order, std::greater(), [&](std::uint32_t j) { return promise[j]; });
+  std::vector<std::vector<std::uint32_t>> rankings(kModels);
+  for (int model = 0; model < kModels; ++model)
+    rankings[model] = Booster(columns, marks, untried.size(), split(seed, model)).rank();
+  std::vector<std::uint32_t> order;
+  std::vector<bool> taken(untried.size());
+  for (std::size_t place = 0; place < untried.size(); ++place) {
+    for (const auto& ranking : rankings) {
+      if (!taken[ranking[place]]) order.push_back(ranking[place]);
+      taken[ranking[place]] = true;
+    }
+  }
   return order;
 }
 

@@ -58,8 +58,8 @@ class TableRace {
     while (const auto count = race_->wanted_proposals()) {
       const auto rest = std::span(rows_).subspan(raced_, std::min(rows_.size() - raced_, kMostProspects + count));
       const std::vector<std::uint32_t> before(rest.begin(), rest.end());
-      const auto order = rank_by_promise(points_at(std::span(rows_).first(raced_)), race_->standing().candidates,
-                                         points_at(rest), split(seed_, raced_));
+      const auto order = rank_by_promise(points_at(std::span(rows_).first(raced_)), race_->losses(), points_at(rest),
+                                         split(seed_, raced_));
       std::ranges::transform(order, rest.begin(), [&](std::uint32_t position) { return before[position]; });
       raced_ += count;
       race_->add_proposals();
