@@ -92,6 +92,7 @@ def slurm(three_nodes: bool = False, **settings: object) -> Iterator[Sandbox]:
                     boot,
                 )
         else:
+            box.environment["OMPI_MCA_oob_tcp_if_include"] = "lo"  # Open MPI 4 passes over one with two addresses.
             box.run("slurmd")
         wait_for(lambda: box.run("sinfo", "--noheader", "--format=%t").strip() == "idle")
         yield box

@@ -155,6 +155,7 @@ def test_a_function_is_judged_by_a_physics_metric():
 
 
 def test_built_in_models_need_no_function_and_export_to_onnx():
+    pytest.importorskip("onnxruntime")
     space = {"family": "network", "layers": "dense{width}", "width": [2, 4], "epochs": 1}
     race = qrace.race(None, space, data={"inputs": CELLS, "target": ENERGY}, **ONCE)
     assert race.export("model.onnx")["parameters"] == race.winner and not h5py.is_hdf5("model.onnx")

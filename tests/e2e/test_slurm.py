@@ -87,6 +87,8 @@ def test_no_requeue_after_bad_input_or_without_progress(box, tmp_path, keys, cod
 
 @pytest.mark.parametrize("plugin", ["none", "pmi2"])
 def test_srun_without_pmix_is_refused_with_the_cure(box, tmp_path, plugin):
+    if plugin == "pmi2" and "Open MPI v4" in subprocess.check_output(["qrace", "--version"], text=True):
+        pytest.skip("Open MPI 4 ends the job itself, and names PMIx")
     command = [*box.entering(tmp_path), "srun", f"--mpi={plugin}", "-n", "2", "qrace", "run", write_study(tmp_path)]
     done = subprocess.run(command, env=box.environment, capture_output=True, text=True, check=False)
     assert done.returncode == 2
