@@ -75,6 +75,7 @@ def masks(column):
 
 @pytest.mark.parametrize(("candidate", "weighted"), [(NETWORK, True), (BOOSTED, False)], ids=["network", "vpboost"])
 def test_metrics_of_residuals_agree_with_numpy(tmp_path, events, candidate, weighted):
+    pytest.importorskip("numpy", "2")  # For weighted quantiles.
     plain = {f"{kind}_{one.__name__}": one for kind in ("absolute", "relative") for one in (sigma_eff, iqr, bias)}
     plain |= {"rmse": rmse, "relative_rmse": rmse}
     names = [form.format(name) for name in plain for form in ("{}", "mean_of_bins({})", "worst_bin({})")]
