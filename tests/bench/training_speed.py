@@ -233,7 +233,14 @@ class Peer:
 
         def seconds(set_up: SetUp, sized: Case) -> float:
             train = self.trainer(case, set_up)
-            train(replace(trial, epochs=1))
+            try:
+                train(replace(trial, epochs=1))
+            except AssertionError:
+                if not set_up.compiled or set_up.onednn:
+                    raise
+                # Without oneDNN, compiled code sometimes expects other strides than a convolution gives.
+                torch.compiler.reset()
+                return seconds(replace(set_up, onednn=True), sized)
             return min(train(sized) for _ in range(2))
 
         choices = (True, False) if case.network().grid else (True,)
