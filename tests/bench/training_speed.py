@@ -236,11 +236,11 @@ class Peer:
             try:
                 train(replace(trial, epochs=1))
             except AssertionError:
-                if not set_up.compiled or set_up.onednn:
+                if not (set_up.compiled and set_up.channels_last):
                     raise
-                # Without oneDNN, compiled code sometimes expects other strides than a convolution gives.
+                # One input channel fits both memory formats, and compiled code sometimes expects the wrong one.
                 torch.compiler.reset()
-                return seconds(replace(set_up, onednn=True), sized)
+                return seconds(replace(set_up, channels_last=False), sized)
             return min(train(sized) for _ in range(2))
 
         choices = (True, False) if case.network().grid else (True,)
