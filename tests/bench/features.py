@@ -149,11 +149,10 @@ def seconds(step: Step | None) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--folder", type=Path, help="keeps the files")
     options = parser.parse_args()
     generator = np.random.default_rng(options.seed)
     for scale in 1, 100:
-        with tempfile.TemporaryDirectory(dir=options.folder, delete=not options.folder) as name:
+        with tempfile.TemporaryDirectory() as name:
             events, candidates = 4000 * scale, 400 * scale
             for title, steps in (
                 (f"{events:,} events", on_events(Path(name), events, generator)),

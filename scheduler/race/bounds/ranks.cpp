@@ -16,11 +16,14 @@ constexpr double kUsualGap = 0.2;
 constexpr double kEarlySteepness = 0.9;
 constexpr double kLateSteepness = 1.6;
 
-constexpr Ranks::Timing kUsualTiming{1.1, 2.25, 0.25, 1.6, 1};
+constexpr Ranks::Timing kUsualTiming{
+    .ceiling_runs = 1.1, .ceiling_steepness = 2.25, .early_runs = 0.25, .late_runs = 1.6, .most_early = 1};
 /// The coin has spent early already. What is left goes later, to the winner's own bounds.
-constexpr Ranks::Timing kWithCoin{2, 3, 0.25, 5, 0.9};
+constexpr Ranks::Timing kWithCoin{
+    .ceiling_runs = 2, .ceiling_steepness = 3, .early_runs = 0.25, .late_runs = 5, .most_early = 0.9};
 /// Floors have a large level here, and most rivals are out within their first few runs.
-constexpr Ranks::Timing kUnderTopShare{1.1, 2.25, 0.1, 1.6, 1};
+constexpr Ranks::Timing kUnderTopShare{
+    .ceiling_runs = 1.1, .ceiling_steepness = 2.25, .early_runs = 0.1, .late_runs = 1.6, .most_early = 1};
 
 /// Rises from 0 to 1, and is one half at `middle`.
 double ramp(double runs, double middle, double steepness) { return 1 / (1 + std::pow(middle / runs, steepness)); }
